@@ -1,0 +1,1 @@
+"""The algebraic tier: binding, bundling and geometry."""

@@ -1,0 +1,38 @@
+"""Geometry and bundling. Every vector argument is (q, d), or (1, d) to serve a whole batch."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from sutra_runtime.arrays import Doubles, Floats, dots, lengths, reciprocal, unit
+
+
+def bundle(parts: Sequence[Floats]) -> Floats:
+    """The plain sum, so that length tells how much is in it."""
+    return reduce(np.add, parts)
+
+
+def similarity(a: Floats, b: Floats) -> Floats:
+    """The cosine, or 0 if either vector is zero: (q,)."""
+    return np.clip(dots(unit(a), unit(b)), -1, 1)
+
+
+def distance(a: Floats, b: Floats) -> Floats:
+    return lengths(a - b)
+
+
+def project(vector: Floats, onto: Floats) -> Floats:
+    """The part of `vector` that lies along `onto`."""
+    return onto * (dots(vector, onto) * reciprocal(dots(onto, onto)))[:, None]
+
+
+def sign(vectors: Floats) -> Floats:
+    """±1 for each component. Zero counts as positive, since a 0 in a mask would erase data."""
+    return np.where(vectors >= 0, np.float32(1), np.float32(-1))
+
+
+def softmax(scores: Doubles) -> Doubles:
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shares: Doubles = weights / weights.sum(axis=-1, keepdims=True)
+    return shares

@@ -1,0 +1,56 @@
+"""Array types, and the few helpers that every tier needs.
+
+Vectors are always rows of a 2-D array. An array of one row broadcasts against a batch, so one
+definition serves a single call and many.
+
+Axes: d width, n stored items, q queries.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+
+def dots(a: Floats, b: Floats) -> Floats:
+    """(q, d), (q, d) -> (q,). Unlike a matrix product, a row's result never depends on its batch."""
+    products: Floats = np.vecdot(a, b)
+    return products
+
+
+def lengths(vectors: Floats) -> Floats:
+    """(q, d) -> (q,)"""
+    return np.sqrt(dots(vectors, vectors))
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1 / x, and 0 where x is 0."""
+    return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale each row to length 1. A zero row stays zero."""
+    return vectors * reciprocal(lengths(vectors))[:, None]
+
+
+def blocks(count: int, size: int) -> Iterator[slice]:
+    """Cut `count` rows into slices of at most `size`."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def run_starts(keys: Indices) -> Flags:
+    """Mark the first of each run of equal keys."""
+    starts = np.ones(len(keys), dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=starts[1:])
+    return starts
+
+
+def ranges(starts: Indices, counts: Indices) -> Indices:
+    """Join `arange(start, start + count)` for every pair."""
+    before = counts.cumsum() - counts
+    return np.repeat(starts - before, counts) + np.arange(counts.sum())

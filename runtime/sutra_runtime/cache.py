@@ -1,0 +1,111 @@
+"""The disk cache: one folder a model, holding only what can be computed again.
+
+Every lookup goes straight to a name, so start-up does not depend on how much is cached.
+"""
+
+import os
+import re
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sutra_runtime.faults import SetupFault
+from sutra_runtime.hashing import fingerprint
+
+# Raise this when cached content would be computed differently.
+_LAYOUT = "1"
+_FOLDER_NAME = re.compile(r".+-[0-9a-f]{32}")
+
+
+def root() -> Path:
+    if chosen := os.environ.get("SUTRA_CACHE_DIR"):
+        return Path(chosen)
+    import platformdirs
+
+    return platformdirs.user_cache_path("sutra")
+
+
+def unusable(error: Exception) -> SetupFault:
+    return SetupFault(
+        "cache",
+        f"cannot use the cache in {root()}: {getattr(error, 'strerror', None) or error}",
+        "free some space, or set SUTRA_CACHE_DIR to a folder that you can write to",
+    )
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise unusable(error) from error
+
+
+def folder(name: str, *identity: str) -> Path:
+    """A private folder for whatever `identity` determines. `name` is for people."""
+    readable = re.sub(r"[^\w.]+", "-", name, flags=re.ASCII)[-60:].strip("-.") or "model"
+    path = root() / f"{readable}-{fingerprint([_LAYOUT, *identity])}"
+    with _reporting():
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def folders() -> list[Path]:
+    """The folders that `folder` made, and nothing else that a user keeps beside them."""
+    return sorted(path for path in root().glob("*") if _FOLDER_NAME.fullmatch(path.name))
+
+
+def clear() -> None:
+    with _reporting():
+        for path in folders():
+            shutil.rmtree(path)
+
+
+def _checksum(path: Path) -> bytes:
+    value = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 18):
+            value = zlib.crc32(chunk, value)
+    return b"%08x" % value
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        return Path(f"{path}.crc").read_bytes() == _checksum(path)
+    except FileNotFoundError:
+        return False
+
+
+def built(path: Path, build: Callable[[Path], object]) -> Path:
+    """Make sure that `path` holds what `build` writes to the path that it is given.
+
+    One process builds while the others wait. The checksum is written last, so a file that was
+    cut short by a kill, or damaged later, is built again.
+    """
+    with _reporting():
+        if _is_whole(path):
+            return path
+        from filelock import FileLock
+
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(f"{path}.lock"):
+            if not _is_whole(path):
+                draft = path.with_name(f"draft-{path.name}")
+                try:
+                    build(draft)
+                    checksum = _checksum(draft)
+                    draft.replace(path)
+                finally:
+                    draft.unlink(missing_ok=True)
+                Path(f"{path}.crc").write_bytes(checksum)
+    return path
+
+
+def array(path: Path, compute: Callable[[], NDArray[np.generic]]) -> np.ndarray:
+    """The array that `compute` gives, kept at `path` (a `.npy`) and mapped read-only."""
+    return np.asarray(np.load(built(path, lambda draft: np.save(draft, compute())), mmap_mode="r"))

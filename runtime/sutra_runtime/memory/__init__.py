@@ -1,0 +1,1 @@
+"""The memory tier: codebooks, graphs, and the searches over them."""

@@ -1,0 +1,205 @@
+"""Codebooks: labelled vectors, and the sets of them that a search runs over."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from sutra_runtime import cache, hashing
+from sutra_runtime.arrays import Floats, Indices, blocks, lengths, unit
+from sutra_runtime.faults import Fault, did_you_mean, quote
+from sutra_runtime.memory.meaning import MeaningTest
+from sutra_runtime.memory.table import Table
+from sutra_runtime.substrate.space import Space
+
+OFFSET = 0.03
+# Fewer entries than this add little to the calibration texts, and more than this add nothing.
+_MEANING_SAMPLE = (64, 2000)
+_MIN_CACHED_TEXTS = 2048
+_ENTRIES_A_BLOCK = 1 << 18
+
+
+class Book(ABC):
+    """Labelled vectors, known by their positions (ids)."""
+
+    def __init__(self, name: str, labels: Sequence[str], space: Space) -> None:
+        self.name = name
+        self.labels = labels
+        self.space = space
+
+    @abstractmethod
+    def vectors(self, ids: Indices) -> Floats: ...
+
+    @abstractmethod
+    def table(self, entries: Entries) -> Table: ...
+
+    @cached_property
+    def entries(self) -> Entries:
+        return Entries(self, np.arange(len(self.labels)), lasting=True)
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.array(self.labels, dtype=object)
+
+    def names(self, ids: Indices) -> list[str]:
+        labels: list[str] = self._labels[ids].tolist()
+        return labels
+
+    @property
+    def meaning(self) -> MeaningTest | None:
+        """How to tell texts like these from crosstalk, or None if they look alike."""
+        return _general_meaning(self.space)
+
+
+@lru_cache(maxsize=4)
+def _general_meaning(space: Space) -> MeaningTest | None:
+    if (typical := space.typical) is None:
+        return None
+    return MeaningTest.cached(space.cache_path(".npy", "meaning"), lambda: typical)
+
+
+class Entries:
+    """Some of a book's entries, as a place to search. A lasting set is worth keeping on disk."""
+
+    def __init__(self, book: Book, ids: Indices, lasting: bool = False) -> None:
+        self.book = book
+        self.ids = ids
+        self.lasting = lasting
+
+    @cached_property
+    def key(self) -> bytes:
+        return self.ids.tobytes()
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entries) and self.book is other.book and self.key == other.key
+
+    @property
+    def table(self) -> Table:
+        return self.book.table(self)
+
+
+class VectorList(Book):
+    """Vectors as they are, labelled by position unless labels are given."""
+
+    def __init__(
+        self, name: str, vectors: Floats, space: Space, labels: Sequence[str] | None = None
+    ) -> None:
+        super().__init__(name, labels or [str(i) for i in range(len(vectors))], space)
+        self._vectors = vectors
+
+    def vectors(self, ids: Indices) -> Floats:
+        return self._vectors[ids]
+
+    @cached_property
+    def _table(self) -> Table:
+        return Table(self.name, self._vectors, None, are_unit=False)
+
+    def table(self, entries: Entries) -> Table:
+        return self._table
+
+
+class Codebook(Book):
+    """Embedded labels, or labelled bundles of examples. Each is embedded when first needed.
+
+    Every entry is moved by a small offset drawn from its own label, so that entries which the
+    model cannot tell apart still have different vectors.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        labels: Iterable[str],
+        space: Space,
+        examples: dict[str, list[str]] | None = None,
+    ) -> None:
+        super().__init__(name, list(dict.fromkeys(labels)), space)
+        self._examples = examples
+        self._recent_tables = lru_cache(maxsize=16)(self._build_table)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return dict(zip(self.labels, range(len(self.labels)), strict=True))
+
+    def ids(self, labels: Sequence[str]) -> Indices:
+        try:
+            return np.fromiter(map(self.positions.__getitem__, labels), np.intp, len(labels))
+        except KeyError as error:
+            label = error.args[0]
+            title = f"{self.name} has no entry {quote(label)}"
+            raise Fault("unknown-entry", title, did_you_mean(label, self.labels)) from None
+
+    @cached_property
+    def _known(self) -> tuple[Floats, np.ndarray]:
+        """Room for every vector, which takes no memory until written, and which ones are there."""
+        count = len(self.labels)
+        return np.empty((count, self.space.width), np.float32), np.zeros(count, dtype=bool)
+
+    def vectors(self, ids: Indices) -> Floats:
+        vectors, there = self._known
+        if not (present := there[ids]).all():
+            missing = np.unique(ids[~present])
+            vectors[missing] = self._compute(missing)
+            there[missing] = True
+        return vectors.take(ids, axis=0)
+
+    def _compute(self, ids: Indices) -> Floats:
+        vectors = np.empty((len(ids), self.space.width), np.float32)
+        for block in blocks(len(ids), _ENTRIES_A_BLOCK):
+            labels = self.names(ids[block])
+            meant = self._meanings(labels)
+            moved = hashing.directions("entry", labels, self.space.width)
+            moved *= OFFSET
+            moved += unit(meant)
+            vectors[block] = unit(moved) * lengths(meant)[:, None] if self.space.raw else unit(moved)
+        return vectors
+
+    def _meanings(self, labels: list[str]) -> Floats:
+        if self._examples is None:
+            return self.space.embed(labels)
+        groups = [self._examples[label] for label in labels]
+        vectors = self.space.embed([text for group in groups for text in group])
+        parts = np.split(vectors, np.cumsum([len(group) for group in groups[:-1]], dtype=np.intp))
+        return np.stack([part.mean(axis=0) for part in parts])
+
+    def _texts(self, ids: Indices) -> list[str]:
+        """Everything that these entries' vectors depend on, in an order that can be read back."""
+        labels = self.names(ids)
+        if self._examples is None:
+            return labels
+        return [text for label in labels for text in ("", label, *self._examples[label])]
+
+    def table(self, entries: Entries) -> Table:
+        return self._recent_tables(entries)
+
+    def _build_table(self, entries: Entries) -> Table:
+        ids = entries.ids
+        texts = self._texts(ids)
+
+        def path(suffix: str) -> Path:
+            return self.space.cache_path(suffix, "entries", *texts)
+
+        if entries.lasting and len(texts) >= _MIN_CACHED_TEXTS:
+            vectors = cache.array(path(".npy"), lambda: self._compute(ids))
+            if len(ids) == len(self.labels):
+                self._known = vectors, np.ones(len(ids), dtype=bool)
+        else:
+            vectors = self.vectors(ids)
+        return Table(self.name, vectors, lambda: path(".hnsw"), are_unit=not self.space.raw)
+
+    @cached_property
+    def meaning(self) -> MeaningTest | None:
+        fewest, most = _MEANING_SAMPLE
+        if (typical := self.space.typical) is None or len(self.labels) < fewest:
+            return super().meaning
+        sample = np.unique(np.linspace(0, len(self.labels) - 1, most).astype(np.intp))
+        return MeaningTest.cached(
+            self.space.cache_path(".npy", "meaning", *self._texts(sample)),
+            lambda: np.concatenate([typical, unit(self.vectors(sample))]),
+        )

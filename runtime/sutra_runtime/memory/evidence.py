@@ -1,0 +1,119 @@
+"""Judging whether a query's best entry is the answer.
+
+If a query is an entry plus noise of unknown strength, an entry at cosine `s` has the likelihood
+`L = (1 - s²) ^ (-(d - 1) / 2)`. "Only noise" competes with the weight `n √d`.
+"""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks, dots, lengths, run_starts
+from sutra_runtime.memory.scan import Pairs
+
+SURE = 0.9
+# Entries this close differ by little more than their offsets.
+TWIN_COSINE = 0.998
+# A query this close is the entry itself, or its text: nothing is left over to test.
+SAME_COSINE = 0.999
+
+_TWIN_DEVIATIONS = 6
+_CHANCE = 0.02
+_NEGLIGIBLE_TO_BEST = math.log(1e-6)
+_NEGLIGIBLE_TO_NOISE = math.log(1e-2)
+
+
+class Verdict(IntEnum):
+    FOUND = 0
+    NOISE = 1  # the best entry could be chance
+    RIVAL = 2  # another is about as likely
+    TWINS = 3  # the model cannot tell it from another
+    MEANING = 4  # the query is some other text
+    WEAK = 5  # its score is under `at_least`
+    EMPTY = 6  # there are no entries
+
+
+class Findings(NamedTuple):
+    """One value for each query."""
+
+    entry: Indices
+    score: Floats
+    confidence: Doubles
+    verdict: NDArray[np.int8]
+
+
+class Odds:
+    """The likelihoods for a search among `count` entries of some width."""
+
+    def __init__(self, count: int, width: int) -> None:
+        self._count = count
+        self._power = (width - 1) / 2
+        self._noise = math.log(count * math.sqrt(width))
+
+    def _log_likelihood(self, scores: Doubles) -> Doubles:
+        clipped = np.minimum(np.maximum(scores, 0), 1 - 1e-7)
+        return -self._power * np.log1p(-clipped * clipped)
+
+    def floor(self, best: Doubles) -> Doubles:
+        """The lowest cosine at which an entry can sway the verdict, as a rival or as a twin."""
+        least = np.maximum(
+            self._log_likelihood(best) + _NEGLIGIBLE_TO_BEST,
+            max(self._noise + _NEGLIGIBLE_TO_NOISE, 0),
+        )
+        return np.minimum(np.sqrt(-np.expm1(least / -self._power)), best - 1.5 * (1 - TWIN_COSINE))
+
+    def weigh(self, queries: Floats, rows: Floats, pairs: Pairs) -> tuple[Findings, Floats]:
+        """Judge unit queries by their contenders among unit `rows`. Also gives the winners' rows."""
+        asked, entries = pairs
+        scores = _pair_dots(queries, asked, rows, entries)
+        order = np.lexsort((entries, -scores, asked))
+        first = run_starts(asked[order])
+        entry, score = entries[order[first]], scores[order[first]]
+        winners = rows[entry]
+        best = score.astype(np.float64)
+        own = self._log_likelihood(best)
+        noise = np.exp(self._noise - own)
+        rivals = twins = np.zeros(len(queries))
+
+        if len(others := order[~first]):
+            others = others[scores[others] >= self.floor(best)[asked[others]]]
+            of, other, gap = asked[others], entries[others], scores[others].astype(np.float64)
+            share = np.exp(self._log_likelihood(gap) - own[of])
+            is_twin = _pair_dots(winners, of, rows, other) > TWIN_COSINE
+            rivals = np.bincount(of, share * ~is_twin, len(queries))
+            of, other = of[is_twin], other[is_twin]
+            unsettled = ~_settled(queries[of], winners[of], rows[other])
+            twins = np.bincount(of, unsettled, len(queries))
+
+        confidence = 1 / (1 + rivals + noise)
+        verdict = np.zeros(len(queries), np.int8)
+        verdict[twins > 0] = Verdict.TWINS
+        verdict[confidence <= SURE] = Verdict.RIVAL
+        by_chance = self._by_chance(queries * winners, best) & (score < SAME_COSINE)
+        verdict[by_chance | ((confidence <= SURE) & (noise > rivals))] = Verdict.NOISE
+        return Findings(entry, np.clip(score, -1, 1), confidence / (1 + twins), verdict), winners
+
+    def _by_chance(self, terms: Floats, score: Doubles) -> Flags:
+        """Whether random signs on the winner's terms would too often give some entry this score."""
+        z = np.maximum(score / np.maximum(lengths(terms), 1e-30), 1e-3)
+        tail = np.exp(-z * z / 2) / (z * math.sqrt(2 * math.pi))  # at least P(Z > z)
+        likely: Flags = self._count * tail >= _CHANCE
+        return likely
+
+
+def _settled(queries: Floats, winners: Floats, twins: Floats) -> Flags:
+    """Whether each query leans towards the winner's offset by far more than its noise explains."""
+    apart = winners - twins
+    noise = np.maximum(lengths(queries - winners), 1e-4) / math.sqrt(queries.shape[1])
+    lean = dots(queries - (winners + twins) / 2, apart)
+    return (lean > _TWIN_DEVIATIONS * noise * lengths(apart)) & (lengths(apart) > 1e-3)
+
+
+def _pair_dots(left: Floats, left_rows: Indices, right: Floats, right_rows: Indices) -> Floats:
+    products = np.empty(len(left_rows), np.float32)
+    for block in blocks(len(products), 256):
+        products[block] = dots(left[left_rows[block]], right[right_rows[block]])
+    return products

@@ -1,0 +1,194 @@
+"""Graphs of typed edges, and batches of node sets that move along them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from sutra_runtime.arrays import Flags, Indices, ranges, run_starts
+from sutra_runtime.faults import Fault, did_you_mean, listing, quote
+from sutra_runtime.memory.codebook import Codebook, Entries
+from sutra_runtime.substrate.space import Space
+
+BACKWARDS = "~"
+
+
+class Graph(Codebook):
+    """A codebook of node names, in sorted order, with edges between them."""
+
+    def __init__(
+        self,
+        name: str,
+        subjects: Sequence[str],
+        relations: Sequence[str],
+        objects: Sequence[str],
+        space: Space,
+    ) -> None:
+        super().__init__(name, sorted({*subjects, *objects}), space)
+        self.relations = {relation: code for code, relation in enumerate(sorted(set(relations)))}
+        self._triples = subjects, relations, objects
+        self._adjacency: dict[str, tuple[Indices, Indices]] = {}
+        self._having: dict[str, Nodes] = {}
+
+    @cached_property
+    def _edges(self) -> tuple[Indices, Indices, Indices]:
+        subjects, relations, objects = self._triples
+        codes = np.fromiter(map(self.relations.__getitem__, relations), np.intp, len(relations))
+        return self.ids(subjects), codes, self.ids(objects)
+
+    def relation(self, name: str) -> tuple[int, bool]:
+        """A relation's code, and whether `name` asks for it backwards."""
+        if name in self.relations:
+            return self.relations[name], False
+        if name.startswith(BACKWARDS) and name[1:] in self.relations:
+            return self.relations[name[1:]], True
+        mark = BACKWARDS if name.startswith(BACKWARDS) else ""
+        help = did_you_mean(name, [mark + known for known in self.relations])
+        raise Fault(
+            "unknown-relation",
+            f"{self.name} has no relation {quote(name)}",
+            help or f"it has {listing(map(quote, self.relations))}",
+        )
+
+    def adjacency(self, relation: str) -> tuple[Indices, Indices]:
+        """Node i's targets are `targets[offsets[i] : offsets[i + 1]]`."""
+        if relation not in self._adjacency:
+            code, backwards = self.relation(relation)
+            subjects, codes, objects = self._edges
+            ends = subjects[codes == code], objects[codes == code]
+            sources, targets = ends[::-1] if backwards else ends
+            edges = Nodes.from_pairs(self, len(self.labels), sources, targets)
+            self._adjacency[relation] = edges.offsets, edges.ids
+        return self._adjacency[relation]
+
+    def having(self, relation: str) -> Nodes:
+        """The nodes that have such an edge."""
+        if relation not in self._having:
+            nodes = Nodes.one_set(self, np.flatnonzero(np.diff(self.adjacency(relation)[0])))
+            nodes.entries = Entries(self, nodes.ids, lasting=True)
+            self._having[relation] = nodes
+        return self._having[relation]
+
+
+class Nodes:
+    """One set of nodes for each row: row i holds the sorted `ids[offsets[i] : offsets[i + 1]]`.
+
+    `home` is the graph, or None for the empty set that belongs to no graph.
+    """
+
+    def __init__(self, home: Graph | None, offsets: Indices, ids: Indices) -> None:
+        self.home = home
+        self.offsets = offsets
+        self.ids = ids
+
+    @classmethod
+    def one_set(cls, home: Graph | None, ids: Indices) -> Nodes:
+        return cls(home, np.array([0, len(ids)]), ids)
+
+    @classmethod
+    def singles(cls, home: Graph, ids: Indices) -> Nodes:
+        return cls(home, np.arange(len(ids) + 1), ids)
+
+    @classmethod
+    def from_pairs(cls, home: Graph, count: int, rows: Indices, ids: Indices) -> Nodes:
+        return cls._from_keys(home, count, _distinct(rows << 32 | ids))
+
+    @classmethod
+    def _from_keys(cls, home: Graph | None, count: int, keys: Indices) -> Nodes:
+        return cls(home, keys.searchsorted(np.arange(count + 1) << 32), keys & 0xFFFFFFFF)
+
+    @classmethod
+    def _from_sizes(cls, home: Graph | None, sizes: Indices, ids: Indices) -> Nodes:
+        return cls(home, np.concatenate([[0], sizes.cumsum()]), ids)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> Indices:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def take(self, rows: Indices) -> Nodes:
+        sizes = self.sizes[rows]
+        return self._from_sizes(self.home, sizes, self.ids[ranges(self.offsets[rows], sizes)])
+
+    def split(self) -> list[Nodes]:
+        return [self.one_set(self.home, self.ids[a:b]) for a, b in pairwise(self.offsets.tolist())]
+
+    def join(self, parts: Sequence[Nodes]) -> Nodes:
+        """The rows of `parts`, which share this one's home."""
+        sizes = np.concatenate([part.sizes for part in parts])
+        return self._from_sizes(self.home, sizes, np.concatenate([part.ids for part in parts]))
+
+    def names(self) -> list[list[str]]:
+        names = self.home.names(self.ids) if self.home else []
+        return [names[a:b] for a, b in pairwise(self.offsets.tolist())]
+
+    @cached_property
+    def entries(self) -> Entries:
+        """A single set, as a place to search."""
+        if self.home is None:
+            raise Fault("mixed-graphs", "this empty set belongs to no graph, so it cannot be searched")
+        return Entries(self.home, self.ids)
+
+    def hop(self, relation: str) -> Nodes:
+        """Everything that one such edge leads to."""
+        if self.home is None:
+            return self
+        offsets, targets = self.home.adjacency(relation)
+        starts = offsets[self.ids]
+        counts = offsets[self.ids + 1] - starts
+        rows = np.arange(len(self)).repeat(self.sizes).repeat(counts)
+        return self.from_pairs(self.home, len(self), rows, targets[ranges(starts, counts)])
+
+    def __or__(self, other: Nodes) -> Nodes:
+        home, count = self._common(other)
+        keys = np.concatenate([self._keys(count), other._keys(count)])
+        return self._from_keys(home, count, _distinct(keys))
+
+    def __and__(self, other: Nodes) -> Nodes:
+        if len(self) < len(other):
+            return other & self
+        return self._filter(other, inside=True)
+
+    def __sub__(self, other: Nodes) -> Nodes:
+        return self._filter(other, inside=False)
+
+    def _filter(self, other: Nodes, inside: bool) -> Nodes:
+        home, count = self._common(other)
+        keys = self._keys(count)
+        # A set that serves the whole batch is searched as it is, not copied for every row.
+        shared = len(other) == 1
+        there = _within(keys & 0xFFFFFFFF, other.ids) if shared else _within(keys, other._keys(count))
+        return self._from_keys(home, count, keys[there == inside])
+
+    def _common(self, other: Nodes) -> tuple[Graph | None, int]:
+        if self.home and other.home and self.home is not other.home:
+            title = f"nodes of {self.home.name} cannot be combined with nodes of {other.home.name}"
+            raise Fault("mixed-graphs", title)
+        return self.home or other.home, max(len(self), len(other))
+
+    def _keys(self, count: int) -> Indices:
+        """Row and id in one sorted integer, with a single set repeated for `count` rows."""
+        rows = np.arange(count) << 32
+        if len(self) == 1:
+            return (rows[:, None] | self.ids).ravel()
+        return rows.repeat(self.sizes) | self.ids
+
+
+NO_NODES = Nodes.one_set(None, np.empty(0, np.intp))
+
+
+def _distinct(keys: Indices) -> Indices:
+    keys.sort()
+    return keys[run_starts(keys)]
+
+
+def _within(keys: Indices, ordered: Indices) -> Flags:
+    if not len(ordered):
+        return np.zeros(len(keys), dtype=bool)
+    there: Flags = ordered.take(ordered.searchsorted(keys), mode="clip") == keys
+    return there

@@ -1,0 +1,126 @@
+"""Searches that rank entries without judging them: nearest and cone."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sutra_runtime.arrays import Floats, Indices, blocks, dots, lengths, unit
+from sutra_runtime.faults import Fault, quote
+from sutra_runtime.memory.codebook import Entries
+from sutra_runtime.memory.evidence import TWIN_COSINE
+from sutra_runtime.memory.matches import Matches, unjudged
+from sutra_runtime.memory.snap import directions
+from sutra_runtime.memory.table import Table
+
+# Candidates beyond k, so that rounding in the matrix product never decides the order.
+_SPARE = 8
+_BREADTH = 128
+_SCORES_A_BLOCK = 1 << 24
+
+Scores = NDArray[Any]
+Measure = Callable[[slice, list[Scores], Scores], Scores]
+"""(rows of the batch, each probe's products with the entries, their squared lengths) -> merit"""
+
+Ranking = list[tuple[Matches, ...]]
+
+
+def nearest(
+    queries: Floats, where: Entries, k: int, metric: str = "cosine", approximate: bool = False
+) -> Ranking:
+    """The k entries closest to each query. The score is the cosine, or the Euclidean distance."""
+    if metric == "cosine":
+        queries = directions(queries, "the query")
+
+        def cosine(_: slice, products: list[Scores], squares: Scores) -> Scores:
+            return np.divide(products[0], np.sqrt(np.maximum(squares, 1e-30)), out=products[0])
+
+        return _rank([queries], cosine, where, k, [queries] if approximate else [])
+    if metric != "euclidean":
+        raise Fault("bad-value", f"there is no metric {quote(metric)}", 'use "cosine" or "euclidean"')
+
+    def closeness(rows: slice, products: list[Scores], squares: Scores) -> Scores:
+        merit: Scores = -np.sqrt(_squared_distance(queries[rows], products[0], squares))
+        return merit
+
+    # The index ranks by cosine, which is the same order only if all lengths are equal.
+    aims = [unit(queries)] if approximate and not where.book.space.raw else []
+    return _rank([queries], closeness, where, k, aims, sign=-1)
+
+
+def cone(
+    origins: Floats,
+    headings: Floats,
+    where: Entries,
+    spread: float = 0.5,
+    k: int = 10,
+    approximate: bool = False,
+) -> Ranking:
+    """Entries whose displacement from the origin has a cosine of at least `spread` with the heading."""
+    origins, headings = np.broadcast_arrays(origins, directions(headings, "the direction"))
+
+    def alignment(rows: slice, products: list[Scores], squares: Scores) -> Scores:
+        moved = _squared_distance(origins[rows], products[0], squares)
+        ahead = products[1] - dots(origins[rows], headings[rows])[:, None]
+        cosines = ahead / np.sqrt(np.maximum(moved, 1e-30))
+        # The origin's own entry and its twins lie in no direction from it.
+        elsewhere = moved > 2 * (1 - TWIN_COSINE) * squares
+        return np.where(elsewhere & (cosines >= spread), cosines, -np.inf)
+
+    steps = (0.25, 1, 4) if approximate else ()
+    aims = [unit(origins + step * lengths(origins)[:, None] * headings) for step in steps]
+    return _rank([origins, headings], alignment, where, k, aims)
+
+
+def _squared_distance(points: Floats, products: Scores, squares: Scores) -> Scores:
+    own = np.square(points, dtype=products.dtype).sum(axis=1)[:, None]
+    squared: Scores = np.maximum(own - 2 * products + squares, 0)
+    return squared
+
+
+def _rank(
+    probes: list[Floats], measure: Measure, where: Entries, k: int, aims: list[Floats], sign: int = 1
+) -> Ranking:
+    """Shortlist through the index around `aims`, or by a matrix product; then order in float64."""
+    if k < 0:
+        raise Fault("bad-value", f"`k` cannot be negative, but this is {k}")
+    count, size = len(probes[0]), len(where.ids)
+    if not k or not size:
+        return [()] * count
+    table, keep = where.table, min(k + _SPARE, size)
+    indexed = _from_index(table, aims, keep)
+    ranking: Ranking = []
+    for rows in blocks(count, max(1, _SCORES_A_BLOCK // max(size, 4 * keep * probes[0].shape[1]))):
+        if indexed is None:
+            products = [probe[rows] @ table.vectors.T for probe in probes]
+            short = _best(measure(rows, products, table.squared_lengths), keep)
+        else:
+            short = indexed[rows]
+        short = np.sort(short, axis=1)
+        vectors = table.vectors[short].astype(np.float64)
+        products = [np.vecdot(vectors, probe[rows, None].astype(np.float64)) for probe in probes]
+        merit = measure(rows, products, np.vecdot(vectors, vectors))
+        merit[:, 1:][short[:, 1:] == short[:, :-1]] = -np.inf
+        order = np.argsort(-merit, axis=1, kind="stable")[:, :k]
+        merit, short = np.take_along_axis(merit, order, 1), np.take_along_axis(short, order, 1)
+        real = np.isfinite(merit)
+        matches = unjudged(where, where.ids[short[real]], np.float32(sign * merit[real])).split()
+        ends = [0, *real.sum(axis=1).cumsum().tolist()]
+        ranking += [tuple(matches[start:end]) for start, end in pairwise(ends)]
+    return ranking
+
+
+def _best(merit: Scores, keep: int) -> Indices:
+    """The columns of each row's `keep` highest values, and of its first maximum among equals."""
+    top = merit.argpartition(-keep, axis=1)[:, -keep:]
+    return np.column_stack([merit.argmax(axis=1), top])
+
+
+def _from_index(table: Table, aims: list[Floats], keep: int) -> Indices | None:
+    if not aims or (index := table.index_for(len(aims[0]))) is None:
+        return None
+    near = [index.neighbours(aim, max(keep, _BREADTH // 2), _BREADTH) for aim in aims]
+    found = [part for part in near if part is not None]
+    return np.hstack(found) if len(found) == len(near) else None

@@ -1,0 +1,108 @@
+"""Snap: which entry is this, under the noise?"""
+
+import numpy as np
+
+from sutra_runtime.arrays import Flags, Floats, blocks, lengths
+from sutra_runtime.faults import Fault
+from sutra_runtime.memory.codebook import Entries
+from sutra_runtime.memory.evidence import SAME_COSINE, Findings, Verdict
+from sutra_runtime.memory.index import Index
+from sutra_runtime.memory.matches import Matches, Search
+from sutra_runtime.memory.scan import Pairs, contenders
+
+_QUERIES_A_BLOCK = 1024
+_CLEAR = 0.999
+_NEIGHBOURS = 8
+_FIRST_BREADTH = 48
+# One more unit of breadth costs about as much as this many entries of an exact search.
+_ENTRIES_A_BREADTH = 250
+
+
+def directions(queries: Floats, what: str) -> Floats:
+    """Unit queries. A zero vector points nowhere, and would make any answer a guess."""
+    sizes = lengths(queries)
+    if not np.isfinite(sizes).all():
+        raise Fault("not-finite", f"{what} is too large, or not a number")
+    if not sizes.all():
+        raise Fault("zero-vector", f"{what} is a zero vector, which points nowhere")
+    return queries * (1 / sizes)[:, None]
+
+
+def snap(queries: Floats, where: Entries, at_least: float | None = None) -> Matches:
+    """Judge each query (q, d). With `at_least`, a text that only means about the same will do."""
+    if at_least is not None and not -1 <= at_least <= 1:
+        raise Fault("bad-value", f"`at_least` is a cosine, from -1 to 1, but this is {at_least:g}")
+    queries = directions(queries, "the query")
+    count = len(queries)
+    findings = Findings(
+        np.zeros(count, np.intp),
+        np.zeros(count, np.float32),
+        np.zeros(count),
+        np.full(count, Verdict.EMPTY, np.int8),
+    )
+    if len(where.ids):
+        index = where.table.index_for(count)
+        pending = _ask_index(index, queries, where, findings) if index else None
+        if pending is None:
+            _ask_everything(queries, where, at_least is None, findings)
+        elif len(pending):
+            part = Findings(*(column[pending] for column in findings))
+            _ask_everything(queries[pending], where, at_least is None, part)
+            _record(findings, pending, part)
+        if at_least is not None:
+            weak = (findings.score < at_least - 1e-6) & (findings.verdict != Verdict.NOISE)
+            findings.verdict[weak] = Verdict.WEAK
+        findings.entry[:] = where.ids[findings.entry]
+    return Search(where, findings, queries, at_least).matches()
+
+
+def _record(findings: Findings, rows: slice | np.ndarray, part: Findings) -> None:
+    for column, values in zip(findings, part, strict=True):
+        column[rows] = values
+
+
+def _ask_everything(queries: Floats, where: Entries, plain: bool, findings: Findings) -> None:
+    table = where.table
+    rough = table.matrix.rough_pays(len(queries))
+    for block in blocks(len(queries), _QUERIES_A_BLOCK):
+        pairs = contenders(queries[block], table.matrix, table.odds.floor, rough)
+        part, winners = table.odds.weigh(queries[block], table.matrix.rows, pairs)
+        if plain:
+            other = _is_other_text(queries[block], winners, part, where, rough)
+            part.verdict[other & (part.verdict == Verdict.FOUND)] = Verdict.MEANING
+        _record(findings, block, part)
+
+
+def _ask_index(index: Index, queries: Floats, where: Entries, findings: Findings) -> np.ndarray:
+    """Record the clear answers, searching wider while that is cheap. Return the other rows.
+
+    An index can miss the best entry. Its answer is clear only if that entry explains the whole
+    query but for noise, which leaves nothing for a better one to explain.
+    """
+    table = where.table
+    pending = np.arange(len(queries))
+    breadth = _FIRST_BREADTH
+    while len(pending) and (near := index.neighbours(queries[pending], _NEIGHBOURS, breadth)) is not None:
+        asked = queries[pending]
+        pairs = Pairs(np.arange(len(near)).repeat(near.shape[1]), near.ravel())
+        part, winners = table.odds.weigh(asked, table.matrix.rows, pairs)
+        _record(findings, pending, part)
+        clear = (part.verdict == Verdict.FOUND) & (part.confidence >= _CLEAR)
+        if clear.any():
+            clear &= ~_is_other_text(asked, winners, part, where, rough=False)
+        pending = pending[~clear]
+        breadth *= 4
+        if breadth * _ENTRIES_A_BREADTH > len(where.ids):
+            break
+    return pending
+
+
+def _is_other_text(
+    queries: Floats, winners: Floats, findings: Findings, where: Entries, rough: bool
+) -> Flags:
+    """Whether what each winner leaves of its query is meaning. This overwrites `winners`."""
+    if (test := where.book.meaning) is None:
+        return np.zeros(len(queries), dtype=bool)
+    winners *= -findings.score[:, None]
+    winners += queries
+    return test.means_something(winners, rough) & (findings.score < SAME_COSINE)

@@ -1,0 +1,15 @@
+"""Progress bars, on standard error, for work that turns out to be slow."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress(task: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
+    """Yield a function to call with each amount done. A log gets far fewer updates than a terminal."""
+    from tqdm import tqdm
+
+    interval = 0.1 if sys.stderr.isatty() else 10
+    with tqdm(desc=task, total=total, unit=unit, delay=1, mininterval=interval) as bar:
+        yield bar.update

@@ -1,0 +1,1 @@
+"""Substrates: frozen embedders, and the spaces that their vectors live in."""

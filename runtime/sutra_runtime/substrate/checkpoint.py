@@ -1,0 +1,159 @@
+"""Finding a model's files, and loading them safely."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sutra_runtime.faults import SetupFault, listing
+from sutra_runtime.hashing import fingerprint
+from sutra_runtime.substrate.names import Folder, Hub
+
+
+class Checkpoint(NamedTuple):
+    """One fixed version of a model."""
+
+    model: str
+    revision: str  # a commit, or a fingerprint of a folder's files
+    files: Path
+
+
+def locate(source: Hub | Folder) -> Checkpoint:
+    """Settle which version of a model to use. Only a model never seen before needs the network."""
+    with _explaining(str(source[0])):
+        if isinstance(source, Folder):
+            return Checkpoint(str(source.path), _folder_revision(source.path), source.path)
+        files = _cached_snapshot(source.repo) or _download_config(source.repo).parent
+        return Checkpoint(source.repo, files.name, files)
+
+
+def _folder_revision(path: Path) -> str:
+    if not (path / "config.json").is_file() and not (path / "modules.json").is_file():
+        raise FileNotFoundError("the folder has no config.json")
+    shown = (file for top in path.glob("[!.]*") for file in (top, *top.glob("*")))
+    stats = sorted((str(f.relative_to(path)), f.stat()) for f in shown if f.is_file())
+    return fingerprint(f"{name} {stat.st_size} {stat.st_mtime_ns}" for name, stat in stats)
+
+
+def _hub_cache() -> str:
+    from huggingface_hub import constants
+
+    return constants.HF_HUB_CACHE
+
+
+def _cached_snapshot(repo: str) -> Path | None:
+    # The hub's own lookup would take a third of a warm run to import; its layout is documented.
+    home = Path(_hub_cache(), f"models--{repo.replace('/', '--')}")
+    if not (home / "refs/main").is_file():
+        return None
+    files = home / "snapshots" / (home / "refs/main").read_text("ascii").strip()
+    return files if (files / "config.json").is_file() else None
+
+
+def _download_config(repo: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    with _quiet():
+        return Path(hf_hub_download(repo, "config.json"))
+
+
+def load(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
+    """Load a `SentenceTransformer` in float32, on the CPU, with all its weights."""
+    with _explaining(checkpoint.model):
+        config = checkpoint.files / "config.json"
+        code = json.loads(config.read_bytes()).get("auto_map", {}) if config.is_file() else {}
+        if "AutoModel" in code and not trust_remote_code:
+            raise ValueError("it runs code of its own; pass --trust-remote-code to allow that")
+        with _quiet():
+            return _load_whole(checkpoint, trust_remote_code)
+
+
+def _load_whole(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
+    if Path(checkpoint.model) == checkpoint.files:
+        return _load(checkpoint.model, trust_remote_code, {})
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    repo, revision = checkpoint.model, checkpoint.revision
+    where = {"revision": revision, "cache_dir": _hub_cache()}
+    if try_to_load_from_cache(repo, "modules.json", _hub_cache(), revision) is None:
+        # Without this file a default pooling is used, so it must be known not to exist.
+        try:
+            hf_hub_download(repo, "modules.json", revision=revision)
+        except RemoteEntryNotFoundError:
+            return _load(repo, trust_remote_code, where)
+    else:
+        try:
+            return _load(repo, trust_remote_code, {**where, "local_files_only": True})
+        except (OSError, TypeError, ValueError):
+            pass  # only part of it was downloaded
+    return _load(repo, trust_remote_code, where)
+
+
+def _load(name: str, trust_remote_code: bool, where: dict[str, Any]) -> Any:
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(
+        name,
+        device="cpu",
+        trust_remote_code=trust_remote_code,
+        revision=where.get("revision"),
+        cache_folder=where.get("cache_dir"),
+        local_files_only=where.get("local_files_only", False),
+        model_kwargs={"dtype": torch.float32},
+    )
+    network = getattr(model[0], "auto_model", None)
+    if network is None:
+        raise ValueError("it does not start with a transformer")
+    # Missing weights are filled at random with only a log line, and only this call reports them.
+    _, report = type(network).from_pretrained(
+        network.name_or_path, config=network.config, output_loading_info=True, **where
+    )
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"it lacks {len(missing)} of its weights, such as {listing(missing[:2])}")
+    return model.eval()
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the libraries' logs, which would turn one clear line into many. Downloads keep their bars."""
+    import logging
+
+    from transformers.utils import logging as transformers_logging
+
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    hook = transformers_logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **{**options, "disable": True})
+    )
+    try:
+        yield
+    finally:
+        transformers_logging.set_tqdm_hook(hook)
+        logging.disable(disabled)
+
+
+@contextmanager
+def _explaining(model: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a model's files can fail in any library, with any type
+        raise SetupFault("no-model", f"cannot load the model {model}: {_reason(error)}") from error
+
+
+def _reason(error: BaseException) -> str:
+    cause: BaseException | None = error
+    while cause is not None:
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        if status in (401, 403, 404):
+            return f"the hub does not have it, or does not let you read it (HTTP {status})"
+        if type(cause).__name__ == "LocalEntryNotFoundError" and not hasattr(
+            cause.__cause__, "response"
+        ):
+            return "it is not downloaded, and the hub cannot be reached"
+        cause = cause.__cause__
+    return str(error).strip().partition("\n")[0] or type(error).__name__

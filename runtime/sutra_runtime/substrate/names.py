@@ -1,0 +1,63 @@
+"""From what a user types to the embedder that is meant. Nothing here loads a model."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from sutra_runtime.faults import SetupFault, did_you_mean, listing, quote
+
+DEFAULT = "minilm"
+ALIASES = {
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "mpnet": "sentence-transformers/all-mpnet-base-v2",
+    "e5-small": "intfloat/e5-small-v2",
+    "mxbai-large": "mixedbread-ai/mxbai-embed-large-v1",
+    "gte-large": "thenlper/gte-large",
+    "bge-large": "BAAI/bge-large-en-v1.5",
+    "jina-v2": "jinaai/jina-embeddings-v2-base-en",
+}
+MIN_WIDTH, MAX_WIDTH = 8, 65_536
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+
+
+class Random(NamedTuple):
+    width: int
+
+
+class Hub(NamedTuple):
+    repo: str
+
+
+class Folder(NamedTuple):
+    path: Path
+
+
+def resolve(name: str, base: Path) -> Random | Hub | Folder:
+    """Read a substrate's name. A relative folder is looked for under `base`."""
+    if name.lower() in ALIASES:
+        return Hub(ALIASES[name.lower()])
+    if name.lower().startswith("random:"):
+        width = name.partition(":")[2]
+        if re.fullmatch(r"[0-9]{1,6}", width) and MIN_WIDTH <= int(width) <= MAX_WIDTH:
+            return Random(int(width))
+        raise _unknown(name, f"give a width from {MIN_WIDTH} to {MAX_WIDTH:,}, as in random:1024")
+    try:
+        if name and (path := base / Path(name).expanduser()).is_dir():
+            return Folder(path.resolve())
+    except (OSError, RuntimeError) as error:
+        raise _unknown(name, str(error)) from error
+    if "/" not in name and (near := did_you_mean(name, [*ALIASES, "random:1024"], cutoff=0.54)):
+        raise _unknown(name, near)
+    if _HUB_NAME.fullmatch(name):
+        return Hub(name)
+    raise _unknown(name, f"name a folder, a Hugging Face model, random:D, {listing(ALIASES, 'or')}")
+
+
+def _unknown(name: str, help: str) -> SetupFault:
+    return SetupFault("unknown-substrate", f"there is no substrate {quote(name)}", help)
+
+
+def prefix(model: str) -> str:
+    """What a model's makers put before every text. E5 needs one that its files do not declare."""
+    return "query: " if re.search(r"\be5-(small|base|large)", Path(model).name.lower()) else ""

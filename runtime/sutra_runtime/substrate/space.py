@@ -1,0 +1,188 @@
+"""Spaces: a model, its revision, and how its vectors are scaled."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from sutra_runtime import cache, hashing
+from sutra_runtime.arrays import Floats, blocks, lengths, unit
+from sutra_runtime.faults import Fault, SetupFault, SutraWarning, quote
+from sutra_runtime.progress import progress
+from sutra_runtime.substrate import checkpoint, names
+from sutra_runtime.substrate.encoder import Encoder, Legibility
+from sutra_runtime.substrate.store import EmbeddingStore
+
+MAX_TEXT = 1_000_000
+_TEXTS_A_COMMIT = 2048
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class Space(ABC):
+    """Turns texts into vectors. Nothing is loaded until a vector or the width is asked for."""
+
+    def __init__(self, name: str, raw: bool) -> None:
+        self.name = name
+        self.raw = raw
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def folder(self) -> Path:
+        """Where results derived from this space's model are cached."""
+
+    @property
+    @abstractmethod
+    def typical(self) -> Floats | None:
+        """Unit vectors of everyday texts, or None if texts here look no different from noise."""
+
+    @abstractmethod
+    def _embed(self, texts: Sequence[str]) -> Floats: ...
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """One row for each text: (n, d)."""
+        if not all(map(str.strip, texts)):
+            raise Fault("empty-text", "a text with nothing in it has no meaning to embed")
+        if max(map(len, texts), default=0) > MAX_TEXT:
+            raise Fault("too-large", f"a text to embed may have at most {MAX_TEXT:,} characters")
+        return self._embed(texts)
+
+    def cache_path(self, suffix: str, *content: str) -> Path:
+        """The file for something that this space and `content` determine."""
+        return self.folder / f"{hashing.fingerprint([str(self.raw), *content])}{suffix}"
+
+
+class RandomSpace(Space):
+    """Classical hypervectors from each text's hash."""
+
+    def __init__(self, name: str, raw: bool, width: int) -> None:
+        super().__init__(name, raw)
+        self._width = width
+
+    @property
+    def width(self) -> int:
+        return self._width
+
+    @cached_property
+    def folder(self) -> Path:
+        return cache.folder(f"random-{self.width}", "random", str(self.width))
+
+    @property
+    def typical(self) -> None:
+        return None
+
+    def _embed(self, texts: Sequence[str]) -> Floats:
+        return (hashing.signs if self.raw else hashing.directions)("text", texts, self.width)
+
+
+class ModelSpace(Space):
+    """A frozen embedder's vectors, centred and scaled to length 1 unless raw."""
+
+    def __init__(
+        self, name: str, raw: bool, source: names.Hub | names.Folder, trust_remote_code: bool
+    ) -> None:
+        super().__init__(name, raw)
+        self._source = source
+        self._trust_remote_code = trust_remote_code
+        self._warned = {Legibility.ALL}
+
+    @cached_property
+    def checkpoint(self) -> checkpoint.Checkpoint:
+        return checkpoint.locate(self._source)
+
+    @cached_property
+    def folder(self) -> Path:
+        model, revision, _ = self.checkpoint
+        return cache.folder(Path(model).name, model, revision, names.prefix(model))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        model = checkpoint.load(self.checkpoint, self._trust_remote_code)
+        return Encoder(model, names.prefix(self.checkpoint.model))
+
+    @cached_property
+    def _calibration(self) -> Floats:
+        """The pooled vectors of the calibration texts."""
+        return self._pooled(calibration_texts())[0]
+
+    @cached_property
+    def _mean(self) -> Floats:
+        mean: Floats = self._calibration.mean(axis=0, dtype=np.float64).astype(np.float32)
+        return mean
+
+    @property
+    def width(self) -> int:
+        return int(self._calibration.shape[1])
+
+    @cached_property
+    def typical(self) -> Floats:
+        return unit(self._calibration if self.raw else self._calibration - self._mean)
+
+    def _embed(self, texts: Sequence[str]) -> Floats:
+        if not texts:
+            return np.empty((0, self.width), np.float32)
+        vectors, legibility = self._pooled(texts)
+        if not self.raw:
+            vectors -= self._mean
+            vectors = unit(vectors)
+        for row in np.flatnonzero(legibility):
+            self._warn(texts[row], Legibility(legibility[row]))
+            if legibility[row] == Legibility.NONE:
+                length = lengths(self._calibration).mean() if self.raw else 1
+                vectors[row] = length * hashing.directions("text", [texts[row]], self.width)[0]
+        return vectors
+
+    def _pooled(self, texts: Sequence[str]) -> tuple[Floats, np.ndarray]:
+        """The model's own vectors and each text's legibility, from the store where possible."""
+        store = EmbeddingStore(self.folder)
+        known = store.get(texts)
+        # Texts of like length share batches best.
+        if missing := sorted({text for text in texts if text not in known}, key=lambda t: (len(t), t)):
+            encoder = self._encoder
+            with progress(f"embedding with {self.name}", len(missing), "text") as advance:
+                for block in blocks(len(missing), _TEXTS_A_COMMIT):
+                    rows = np.column_stack(encoder.encode(missing[block])).astype("<f4")
+                    if not np.isfinite(rows).all():
+                        title = f"the model {self.checkpoint.model} gives vectors that are not finite"
+                        raise SetupFault("no-model", title)
+                    known |= store.put(dict(zip(missing[block], map(bytes, rows), strict=True)))
+                    advance(len(rows))
+        rows = np.frombuffer(b"".join([known[text] for text in texts]), "<f4").reshape(len(texts), -1)
+        return rows[:, :-1].astype(np.float32), rows[:, -1].astype(np.intp)
+
+    def _warn(self, text: str, legibility: Legibility) -> None:
+        if legibility in self._warned:
+            return
+        self._warned.add(legibility)
+        problem = (
+            f"{quote(text)}, so texts like it get vectors from their hashes, with no meaning"
+            if legibility == Legibility.NONE
+            else f"part of {quote(text)}, so texts that differ only in such parts get one vector"
+        )
+        advice = "" if self.checkpoint.model == _MULTILINGUAL else f"; try --substrate {_MULTILINGUAL}"
+        warnings.warn(f"{self.name} cannot read {problem}{advice}", SutraWarning, stacklevel=2)
+
+
+def calibration_texts() -> list[str]:
+    """The texts whose mean is subtracted from every vector. Saved vectors depend on this list."""
+    return Path(__file__).with_name("calibration.txt").read_text("utf-8").splitlines()
+
+
+def open_space(
+    name: str = names.DEFAULT,
+    *,
+    raw: bool = False,
+    trust_remote_code: bool = False,
+    base: Path = Path(),
+) -> Space:
+    """Open an alias, a Hugging Face model, a folder (relative to `base`) or `random:D`."""
+    source = names.resolve(name, base)
+    if isinstance(source, names.Random):
+        return RandomSpace(name, raw, source.width)
+    return ModelSpace(name, raw, source, trust_remote_code)
