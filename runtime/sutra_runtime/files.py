@@ -17,7 +17,7 @@ from unicodedata import normalize
 
 from sutra_runtime.faults import Fault, SetupFault, did_you_mean, listing, quote
 
-STANDARD_INPUT = Path("-")
+STANDARD_INPUT = Path("<standard input>")  # this very object: no file name is taken for it
 MAX_LINE = 16_000_000
 
 _SEPARATORS = "\t,;|"
@@ -51,13 +51,19 @@ def _bad(path: Path, line: int, problem: str, help: str | None = None) -> SetupF
 @contextmanager
 def opened(path: Path) -> Iterator[io.TextIOBase]:
     """Open UTF-8 text. `checked` reports any bytes that are not."""
+    if "\0" in str(path):
+        raise SetupFault("no-file", f"cannot read {path}: a path cannot hold a NUL")
     try:
-        source = sys.stdin.fileno() if path == STANDARD_INPUT else path
-        with open(source, encoding="utf-8-sig", errors="surrogateescape", closefd=source is path) as file:
+        source = sys.stdin.fileno() if path is STANDARD_INPUT else path
+        with open(
+            source, encoding="utf-8-sig", errors="surrogateescape", closefd=source is path
+        ) as file:
             yield file
     except OSError as error:
         siblings = [sibling.name for sibling in islice(path.parent.glob("*"), 10_000)]
-        help = did_you_mean(path.name, siblings, 0.7) if isinstance(error, FileNotFoundError) else None
+        help = (
+            did_you_mean(path.name, siblings, 0.7) if isinstance(error, FileNotFoundError) else None
+        )
         raise SetupFault("no-file", f"cannot read {path}: {error.strerror}", help) from error
 
 
@@ -78,7 +84,9 @@ def _lines(path: Path) -> Iterator[Line]:
                 rest = file.readline(MAX_LINE)
                 lines = checked(block + rest, path, number).removesuffix("\n").split("\n")
                 if len(rest) == MAX_LINE:
-                    raise _bad(path, number + len(lines) - 1, f"it is over {MAX_LINE:,} characters long")
+                    raise _bad(
+                        path, number + len(lines) - 1, f"it is over {MAX_LINE:,} characters long"
+                    )
                 yield enumerate(lines, number)
                 number += len(lines)
 
@@ -115,7 +123,9 @@ def _records(lines: Iterator[Line], separator: str, path: Path) -> Iterator[tupl
             cells = next(csv.reader(more, delimiter=separator, strict=True, skipinitialspace=True))
         except csv.Error as error:
             help = 'enclose the whole cell in quotes, and write a quote inside it as ""'
-            raise _bad(path, number, f"a quoted cell does not end properly ({error})", help) from None
+            raise _bad(
+                path, number, f"a quoted cell does not end properly ({error})", help
+            ) from None
         if any(cells):
             yield number, cells
 
@@ -205,7 +215,9 @@ def _json_row(path: Path, line: int, text: str, wanted: Sequence[str]) -> Row:
     try:
         cells = json.loads(text)
     except (ValueError, RecursionError) as error:
-        return Row(line, {}, [], _bad(path, line, f"this is not JSON ({getattr(error, 'msg', error)})"))
+        return Row(
+            line, {}, [], _bad(path, line, f"this is not JSON ({getattr(error, 'msg', error)})")
+        )
     if not isinstance(cells, dict):
         return Row(line, {}, [], _bad(path, line, "expected a JSON object"))
     names = list(cells)
@@ -219,7 +231,9 @@ def read_columns(path: Path, wanted: Sequence[str]) -> Iterator[list[str]]:
     for row in read_table(path, wanted):
         if row.fault:
             raise row.fault
-        texts = [str(cell).strip() if isinstance(cell, str | int | float) else "" for cell in row.wanted]
+        texts = [
+            str(cell).strip() if isinstance(cell, str | int | float) else "" for cell in row.wanted
+        ]
         if "" in texts:
             raise _bad(path, row.line, f"the column {quote(wanted[texts.index('')])} has no text")
         yield [checked(text, path, row.line) for text in texts]
@@ -268,9 +282,13 @@ def read_triples(path: Path) -> tuple[list[str], list[str], list[str]]:
                 raise fault
             del cells[width:]
         flat += cells
-        if not (cells[columns[0]].strip() and cells[columns[1]].strip() and cells[columns[2]].strip()):
+        if not (
+            cells[columns[0]].strip() and cells[columns[1]].strip() and cells[columns[2]].strip()
+        ):
             raise _bad(path, line, "a subject, relation or object is empty")
     subjects, relations, objects = (list(map(str.strip, flat[i::width])) for i in columns)
     # A first row that looks like a header is still data if other rows use its relation.
-    skip = header is not None and (width > 3 or columns != [0, 1, 2] or relations.count(relations[0]) == 1)
+    skip = header is not None and (
+        width > 3 or columns != [0, 1, 2] or relations.count(relations[0]) == 1
+    )
     return subjects[skip:], relations[skip:], objects[skip:]

@@ -157,7 +157,9 @@ class Codebook(Book):
             moved = hashing.directions("entry", labels, self.space.width)
             moved *= OFFSET
             moved += unit(meant)
-            vectors[block] = unit(moved) * lengths(meant)[:, None] if self.space.raw else unit(moved)
+            vectors[block] = (
+                unit(moved) * lengths(meant)[:, None] if self.space.raw else unit(moved)
+            )
         return vectors
 
     def _meanings(self, labels: list[str]) -> Floats:

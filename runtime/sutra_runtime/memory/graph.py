@@ -131,7 +131,9 @@ class Nodes:
     def entries(self) -> Entries:
         """A single set, as a place to search."""
         if self.home is None:
-            raise Fault("mixed-graphs", "this empty set belongs to no graph, so it cannot be searched")
+            raise Fault(
+                "mixed-graphs", "this empty set belongs to no graph, so it cannot be searched"
+            )
         return Entries(self.home, self.ids)
 
     def hop(self, relation: str) -> Nodes:
@@ -162,7 +164,9 @@ class Nodes:
         keys = self._keys(count)
         # A set that serves the whole batch is searched as it is, not copied for every row.
         shared = len(other) == 1
-        there = _within(keys & 0xFFFFFFFF, other.ids) if shared else _within(keys, other._keys(count))
+        there = (
+            _within(keys & 0xFFFFFFFF, other.ids) if shared else _within(keys, other._keys(count))
+        )
         return self._from_keys(home, count, keys[there == inside])
 
     def _common(self, other: Nodes) -> tuple[Graph | None, int]:

@@ -110,7 +110,9 @@ class Matches:
         labels = self.home.where.book.labels
         columns = (column[self.rows].tolist() for column in self.home.findings)
         return [
-            Match(not verdict, None if verdict else labels[id], score, None if sure != sure else sure)
+            Match(
+                not verdict, None if verdict else labels[id], score, None if sure != sure else sure
+            )
             for id, score, sure, verdict in zip(*columns, strict=True)
         ]
 

@@ -39,7 +39,9 @@ def nearest(
 
         return _rank([queries], cosine, where, k, [queries] if approximate else [])
     if metric != "euclidean":
-        raise Fault("bad-value", f"there is no metric {quote(metric)}", 'use "cosine" or "euclidean"')
+        raise Fault(
+            "bad-value", f"there is no metric {quote(metric)}", 'use "cosine" or "euclidean"'
+        )
 
     def closeness(rows: slice, products: list[Scores], squares: Scores) -> Scores:
         merit: Scores = -np.sqrt(_squared_distance(queries[rows], products[0], squares))
@@ -81,7 +83,12 @@ def _squared_distance(points: Floats, products: Scores, squares: Scores) -> Scor
 
 
 def _rank(
-    probes: list[Floats], measure: Measure, where: Entries, k: int, aims: list[Floats], sign: int = 1
+    probes: list[Floats],
+    measure: Measure,
+    where: Entries,
+    k: int,
+    aims: list[Floats],
+    sign: int = 1,
 ) -> Ranking:
     """Shortlist through the index around `aims`, or by a matrix product; then order in float64."""
     if k < 0:

@@ -82,7 +82,10 @@ def _ask_index(index: Index, queries: Floats, where: Entries, findings: Findings
     table = where.table
     pending = np.arange(len(queries))
     breadth = _FIRST_BREADTH
-    while len(pending) and (near := index.neighbours(queries[pending], _NEIGHBOURS, breadth)) is not None:
+    while (
+        len(pending)
+        and (near := index.neighbours(queries[pending], _NEIGHBOURS, breadth)) is not None
+    ):
         asked = queries[pending]
         pairs = Pairs(np.arange(len(near)).repeat(near.shape[1]), near.ravel())
         part, winners = table.odds.weigh(asked, table.matrix.rows, pairs)

@@ -61,7 +61,9 @@ class Encoder:
             count = max(1, -(-len(body) // room))
             starts.append(len(pieces))
             for i in range(count):
-                pieces.append(head + body[len(body) * i // count : len(body) * (i + 1) // count] + tail)
+                pieces.append(
+                    head + body[len(body) * i // count : len(body) * (i + 1) // count] + tail
+                )
         counts = np.diff(starts, append=len(pieces)).astype(np.float32)
         return np.add.reduceat(self._run(pieces), starts) / counts[:, None], legibility
 

@@ -143,17 +143,23 @@ class ModelSpace(Space):
         store = EmbeddingStore(self.folder)
         known = store.get(texts)
         # Texts of like length share batches best.
-        if missing := sorted({text for text in texts if text not in known}, key=lambda t: (len(t), t)):
+        if missing := sorted(
+            {text for text in texts if text not in known}, key=lambda t: (len(t), t)
+        ):
             encoder = self._encoder
             with progress(f"embedding with {self.name}", len(missing), "text") as advance:
                 for block in blocks(len(missing), _TEXTS_A_COMMIT):
                     rows = np.column_stack(encoder.encode(missing[block])).astype("<f4")
                     if not np.isfinite(rows).all():
-                        title = f"the model {self.checkpoint.model} gives vectors that are not finite"
+                        title = (
+                            f"the model {self.checkpoint.model} gives vectors that are not finite"
+                        )
                         raise SetupFault("no-model", title)
                     known |= store.put(dict(zip(missing[block], map(bytes, rows), strict=True)))
                     advance(len(rows))
-        rows = np.frombuffer(b"".join([known[text] for text in texts]), "<f4").reshape(len(texts), -1)
+        rows = np.frombuffer(b"".join([known[text] for text in texts]), "<f4").reshape(
+            len(texts), -1
+        )
         return rows[:, :-1].astype(np.float32), rows[:, -1].astype(np.intp)
 
     def _warn(self, text: str, legibility: Legibility) -> None:
@@ -165,7 +171,9 @@ class ModelSpace(Space):
             if legibility == Legibility.NONE
             else f"part of {quote(text)}, so texts that differ only in such parts get one vector"
         )
-        advice = "" if self.checkpoint.model == _MULTILINGUAL else f"; try --substrate {_MULTILINGUAL}"
+        advice = (
+            "" if self.checkpoint.model == _MULTILINGUAL else f"; try --substrate {_MULTILINGUAL}"
+        )
         warnings.warn(f"{self.name} cannot read {problem}{advice}", SutraWarning, stacklevel=2)
 
 

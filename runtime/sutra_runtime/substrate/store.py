@@ -55,7 +55,9 @@ class EmbeddingStore:
         return self._using(insert)
 
     def count(self) -> int:
-        return self._using(lambda db: int(db.execute("SELECT count(*) FROM embedding").fetchone()[0]))
+        return self._using(
+            lambda db: int(db.execute("SELECT count(*) FROM embedding").fetchone()[0])
+        )
 
     def _using(self, work: Callable[[sqlite3.Connection], T], retry: bool = True) -> T:
         try:

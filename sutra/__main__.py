@@ -1,0 +1,3 @@
+from sutra.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""The Python front end."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from sutra.diagnostics import Diagnostic, UsageError, reporting
+from sutra.driver import Program
+from sutra.options import Options
+from sutra.source import Source
+from sutra_runtime.faults import did_you_mean, listing
+
+
+def load(path: str | os.PathLike[str], **options: Any) -> Program:
+    """Read and check a `.su` file. No model is loaded until a call needs a new embedding.
+
+    The options are `substrate`, `binding`, `raw`, `sources`, `max_steps` and `trust_remote_code`.
+    """
+    with reporting():
+        return _program(Source.read(Path(path)), options)
+
+
+def compile(text: str, **options: Any) -> Program:
+    """As `load`, from source text. Its paths are relative to the working directory."""
+    with reporting():
+        return _program(Source("<string>", text), options)
+
+
+def _program(source: Source, options: dict[str, Any]) -> Program:
+    for name in options.keys() - Options._fields:
+        help = did_you_mean(name, Options._fields) or f"the options are {listing(Options._fields)}"
+        raise UsageError([Diagnostic("usage", f"there is no option `{name}`", help=help)])
+    return Program(source, Options(**options), print)

@@ -1,0 +1,141 @@
+"""Turning what callers pass (Python values, JSON, or text) into run-time values."""
+
+import json
+import math
+import numbers
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sutra.check.program import Module
+from sutra.evaluate.columns import Column, gather
+from sutra.prelude import memory, truth
+from sutra.prelude import numbers as arithmetic
+from sutra.types import BOOL, FUZZY, INT, NODES, NUMBER, STRING, VECTOR, Type
+from sutra_runtime.arrays import Floats
+from sutra_runtime.faults import Fault, quote
+from sutra_runtime.files import composed
+from sutra_runtime.memory.graph import Nodes
+
+_TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+
+
+def _wrong(value: Any, type: Type, help: str | None = None) -> Fault:
+    shown = quote(value) if isinstance(value, str) else reprlib.repr(value)
+    return Fault("bad-argument", f"expected `{type}`, found {shown}", help)
+
+
+def column(values: Sequence[Any], type: Type, module: Module) -> Column:
+    """The column of one parameter. It raises a `Fault` if any value does not fit."""
+    if type == VECTOR:
+        if isinstance(values, np.ndarray) and values.ndim == 2:
+            return _vectors(values, module)
+        if all(isinstance(value, str) and not _is_json(value) for value in values):
+            return module.world.embed([_string(value) for value in values])
+    if type == STRING:
+        return gather([v if v.__class__ is str and v.isascii() else _string(v) for v in values])
+    return gather([single(value, type, module) for value in values])
+
+
+def _is_json(text: str) -> bool:
+    return text.lstrip().startswith("[")
+
+
+def single(value: Any, type: Type, module: Module) -> Any:
+    if type == STRING:
+        return _string(value)
+    try:
+        if type in (INT, NUMBER, FUZZY, BOOL):
+            return _scalar(value, type)
+        if type == VECTOR and isinstance(value, str) and not _is_json(value):
+            return module.world.embed([_string(value)])
+        if isinstance(value, str) and (type != NODES or _is_json(value)):
+            value = json.loads(value)
+        return _structure(value, type, module)
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        help = (
+            'write it as JSON, as in ["a", "b"]' if isinstance(value, str) and type.args else None
+        )
+        raise _wrong(value, type, help) from None
+
+
+def _string(value: Any) -> str:
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        return str(value)
+    if not isinstance(value, str):
+        raise _wrong(value, STRING)
+    try:
+        value.encode()
+    except UnicodeError:
+        raise Fault("bad-argument", f"{quote(value)} is not valid Unicode text") from None
+    return composed(str(value))
+
+
+def _scalar(value: Any, type: Type) -> Any:
+    is_truth = isinstance(value, bool | np.bool_)
+    if type == BOOL:
+        return bool(value) if is_truth else _TRUTHS[str(value).strip().lower()]
+    if type == FUZZY and (word := str(value).strip().lower()) in ("true", "false", "unknown"):
+        value = (word == "true") - (word == "false")
+    elif is_truth:
+        raise ValueError
+    if type == INT and (
+        isinstance(value, numbers.Integral) or str(value).strip().lstrip("+-").isdigit()
+    ):
+        return arithmetic.in_range(int(value))
+    if not math.isfinite(number := float(value)) or (type == INT and not number.is_integer()):
+        raise ValueError
+    return (
+        arithmetic.whole(number)
+        if type == INT
+        else truth.degree(number)
+        if type == FUZZY
+        else number
+    )
+
+
+def _vectors(rows: np.ndarray, module: Module) -> Floats:
+    space = module.world.space
+    if rows.dtype.kind not in "fiu":
+        raise Fault("bad-argument", f"a vector holds real numbers, but this holds {rows.dtype}")
+    if rows.shape[1] != space.width:
+        title = (
+            f"a vector of {space.name} has {space.width} components, but this has {rows.shape[1]}"
+        )
+        raise Fault("mixed-spaces", title, "vectors from one substrate mean nothing in another")
+    with np.errstate(over="ignore"):
+        vectors = np.ascontiguousarray(rows, np.float32)
+    if not np.isfinite(vectors).all():
+        raise Fault("not-finite", "this vector has a component that is NaN or infinite")
+    return vectors
+
+
+def _structure(value: Any, type: Type, module: Module) -> Any:
+    if type == VECTOR:
+        if (row := np.asarray(value)).ndim != 1:
+            raise Fault("bad-argument", f"a vector has one axis, but this has shape {row.shape}")
+        return _vectors(row[None], module)
+    if type == NODES and len(module.graphs) == 1:
+        names = [value] if isinstance(value, str) else value
+        return Nodes.one_set(
+            module.graphs[0], np.unique(module.graphs[0].ids([*map(_string, names)]))
+        )
+    if type.name == "map":
+        pairs = list(value.items() if isinstance(value, Mapping) else value)
+        keys = [single(key, type.args[0], module) for key, _ in pairs]
+        values = tuple([single(item, type.args[1], module) for _, item in pairs])
+        if type.args[0] == VECTOR:
+            return memory.vector_map(module.world, keys, values)
+        return dict(zip(keys, values, strict=True))
+    if type.name in ("list", "tuple"):
+        if isinstance(value, str | Mapping):
+            raise ValueError
+        items = list(value)
+        types = type.args * len(items) if type.name == "list" else type.args
+        return tuple(
+            [single(item, wanted, module) for item, wanted in zip(items, types, strict=True)]
+        )
+    help = "that needs a program with exactly one graph" if type == NODES else None
+    raise Fault("bad-argument", f"a `{type}` cannot be passed in from outside the program", help)

@@ -1,0 +1,171 @@
+"""What the checker knows at a point in the program: names in scope, and mistakes so far."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from sutra import ir, types
+from sutra.diagnostics import Diagnostic
+from sutra.source import Span
+from sutra.syntax import tree as ast
+from sutra.types import ERROR, TUPLE, VOID, Type
+from sutra.world import World
+from sutra_runtime.faults import did_you_mean
+from sutra_runtime.memory.codebook import Codebook
+
+_MAX_DIAGNOSTICS = 50
+
+
+class Typed(NamedTuple):
+    """A checked expression."""
+
+    expr: ir.Expr
+    type: Type
+    span: Span
+    # A literal keeps its items, so that each can be converted to what is expected of it.
+    # A map's are its keys and then its values.
+    items: tuple[Typed, ...] | None = None
+    book: Codebook | None = None  # the codebook or graph that it is known to come from
+
+
+class Symbol(NamedTuple):
+    type: Type
+    span: Span
+    place: int | str | Codebook | None  # a slot, a global's name, or declared data (None if unread)
+    fixed: str | None = None  # what it is, if it cannot be assigned
+
+
+class Signature:
+    """A declared function. A bare `tuple` in it is settled by its first call or `return`."""
+
+    def __init__(self, node: ast.Function, parameters: dict[str, Type], returns: Type) -> None:
+        self.node = node
+        self.parameters = parameters
+        self.returns = returns
+        self.started = False
+
+
+class Body:
+    """The function being checked, or the top level if `signature` is None."""
+
+    def __init__(self, signature: Signature | None, outer: dict[str, Symbol]) -> None:
+        self.signature = signature
+        self.scope = ChainMap(outer)
+        self.slots = 0
+
+
+class TooManyMistakes(Exception):
+    pass
+
+
+class Context:
+    def __init__(self, world: World, check_function: Callable[[Context, Signature], None]) -> None:
+        self.world = world
+        self.check_function = check_function
+        self.diagnostics: list[Diagnostic] = []
+        self.globals: dict[str, Symbol] = {}
+        self.signatures: dict[str, Signature] = {}
+        self.functions: dict[str, ir.Function] = {}
+        self.graphs: list[Codebook | None] = []
+        self.body = Body(None, self.globals)
+
+    def report(self, diagnostic: Diagnostic) -> None:
+        if diagnostic not in self.diagnostics:
+            self.diagnostics.append(diagnostic)
+        if len(self.diagnostics) >= _MAX_DIAGNOSTICS:
+            raise TooManyMistakes
+
+    def error(
+        self, code: str, title: str, span: Span, label: str = "", help: str | None = None
+    ) -> Typed:
+        """Report a mistake, and give an expression that causes no more."""
+        self.report(Diagnostic(code, title, span, label, help))
+        return failed(span)
+
+    def new_slot(self) -> int:
+        self.body.slots += 1
+        return self.body.slots - 1
+
+    @property
+    def at_top(self) -> bool:
+        return len(self.body.scope.maps) == 1
+
+    @contextmanager
+    def block(self) -> Iterator[None]:
+        self.body.scope.maps.insert(0, {})
+        yield
+        del self.body.scope.maps[0]
+
+    def declare(self, name: ast.Name, symbol: Symbol) -> None:
+        if earlier := self.body.scope.maps[0].get(name.text):
+            self.twice(name, earlier.span)
+        self.body.scope[name.text] = symbol
+
+    def twice(self, name: ast.Name, earlier: Span) -> None:
+        title = f"`{name.text}` is declared twice"
+        self.error("declared-twice", title, name.span, f"it is also on line {earlier.line}")
+
+    def define(
+        self, name: ast.Name, type: Type, value: ir.Expr, fixed: str | None = None
+    ) -> ir.Expr:
+        """Declare a variable, and give the IR that sets it."""
+        place = name.text if self.at_top else self.new_slot()
+        self.declare(name, Symbol(type, name.span, place, fixed))
+        return store(place, value)
+
+    def hold(self, value: Typed) -> tuple[list[ir.Expr], Typed]:
+        """Steps that evaluate `value` once, and an expression that reads it as often as needed."""
+        if isinstance(value.expr, ir.Const):
+            return [], value
+        slot = self.new_slot()
+        return [ir.Store(slot, value.expr)], value._replace(expr=ir.Load(slot), items=None)
+
+    def resolve(self, node: ast.TypeName, void_ok: bool = False) -> Type:
+        arity = {"list": 1, "map": 2, "tuple": len(node.args)}.get(node.name, 0)
+        if node.name not in types.NAMED and node.name not in ("list", "map", "tuple"):
+            known = [*types.NAMED, "list", "map", "tuple", "role", "substrate", "binding"]
+            help = did_you_mean(node.name, known)
+            return self.error(
+                "unknown-type", f"there is no type `{node.name}`", node.span, help=help
+            ).type
+        if len(node.args) != arity:
+            shape = {"list": "list<T>", "map": "map<K, V>"}.get(node.name, node.name)
+            return self.error("bad-type", f"this type is written `{shape}`", node.span).type
+        args = tuple([self.resolve(arg) for arg in node.args])
+        type = types.NAMED.get(node.name) or Type(node.name, args)
+        if ERROR in args:
+            return ERROR
+        if type == VOID and not void_ok:
+            return self.error("bad-type", "only a function's result can be `void`", node.span).type
+        if TUPLE in args:
+            help = "write its items' types, as in `tuple<string, int>`"
+            return self.error(
+                "bad-type", "a `tuple` inside a type cannot be bare", node.span, help=help
+            ).type
+        return self.valid_map(type, node.span) if node.name == "map" else type
+
+    def valid_map(self, type: Type, span: Span) -> Type:
+        if type.args[0] in (*types.MAP_KEYS, types.NOTHING):
+            return type
+        help = "a key is a string, an int, a number, a bool or a vector"
+        return self.error(
+            "bad-type", f"a `{type.args[0]}` cannot be a map's key", span, help=help
+        ).type
+
+
+def failed(span: Span) -> Typed:
+    return Typed(ir.Const(None), ERROR, span)
+
+
+def store(place: int | str, value: ir.Expr) -> ir.Expr:
+    return ir.Store(place, value) if isinstance(place, int) else ir.StoreGlobal(place, value)
+
+
+def after(steps: list[ir.Expr], result: Typed) -> Typed:
+    """`result`, once `steps` have run."""
+    if not steps:
+        return result
+    return result._replace(expr=ir.Sequence((*steps, result.expr)), items=None)

@@ -1,0 +1,284 @@
+"""Checking expressions."""
+
+from collections.abc import Callable
+from typing import assert_never
+
+from sutra import ir
+from sutra.check import indexing
+from sutra.check.calls import Given, call_builtin, call_function, operate
+from sutra.check.context import Context, Typed, after, failed, store
+from sutra.check.convert import (
+    apply,
+    attempt,
+    cast,
+    common_type,
+    constant,
+    convert,
+    literal,
+    mapping,
+    sequence,
+)
+from sutra.prelude import PRELUDE, text
+from sutra.prelude.builtin import internal
+from sutra.source import Span
+from sutra.syntax import tree as ast
+from sutra.types import (
+    BOOL,
+    ERROR,
+    FUZZY,
+    INT,
+    MATCH,
+    NAMED,
+    NODES,
+    NOTHING,
+    NUMBER,
+    STRING,
+    VOID,
+    Type,
+    list_of,
+    map_of,
+)
+from sutra.values import Fuzzy
+from sutra_runtime.faults import did_you_mean, listing
+
+_LITERAL_TYPES = {bool: BOOL, int: INT, float: NUMBER, str: STRING}
+_NAMESPACE = "Math"
+
+
+def check(cx: Context, node: ast.Expr) -> Typed:
+    """Check an expression that may give no value."""
+    match node:
+        case ast.Name():
+            return _name(cx, node)
+        case ast.Literal(span, None):
+            return constant(Fuzzy(0), FUZZY, span)
+        case ast.Literal(span, written):
+            return constant(written, _LITERAL_TYPES[type(written)], span)
+        case ast.Template(span, parts):
+            holes = [cast(cx, value(cx, part), STRING, part.span) for part in parts]
+            return apply(internal(text.concatenate, [STRING] * len(holes), STRING), holes, span)
+        case ast.ListLiteral(span, items):
+            return _list(cx, [value(cx, item) for item in items], span)
+        case ast.MapLiteral():
+            return _map(cx, node)
+        case ast.Unary(span, operator, operand):
+            inner = value(cx, operand)
+            if operator == "-" and inner.type in (INT, NUMBER) and literal(inner) is not None:
+                return constant(-literal(inner), inner.type, span)
+            return operate(cx, operator, [inner], span)
+        case ast.Binary(_, "??"):
+            return _fallback(cx, node)
+        case ast.Binary(span, operator, left, right):
+            return _binary(cx, operator, value(cx, left), value(cx, right), span)
+        case ast.Comparison():
+            return _comparison(cx, node)
+        case ast.Cast(span, wanted, operand):
+            return cast(cx, value(cx, operand), cx.resolve(wanted), span)
+        case ast.Member():
+            return _member(cx, node, None, node.span)
+        case ast.Index(span, owner, key):
+            return indexing.read(cx, value(cx, owner), value(cx, key), span)
+        case ast.Call():
+            return _call(cx, node)
+        case ast.Assign(span, target, operator, new):
+            steps, old, write = _place(cx, target, reads=operator is not None)
+            result = value(cx, new)
+            if operator:
+                result = operate(cx, operator, [old, result], span)
+            held, result = cx.hold(convert(cx, result, old.type))
+            return after([*steps, *held, write(result)], result._replace(span=span))
+        case ast.Step(span, target, operator):
+            steps, old, write = _place(cx, target, reads=True)
+            held, old = cx.hold(old)
+            if old.type not in (INT, NUMBER, ERROR):
+                return cx.error(
+                    "type-mismatch", f"`{operator * 2}` does not work on `{old.type}`", span
+                )
+            return after(
+                [*steps, *held, write(operate(cx, operator, [old, constant(1, INT, span)], span))],
+                old,
+            )
+        case _:
+            assert_never(node)
+
+
+def value(cx: Context, node: ast.Expr) -> Typed:
+    """Check an expression that must give a value."""
+    result = check(cx, node)
+    if result.type == VOID:
+        return cx.error("type-mismatch", "this gives no value", node.span, "its result is `void`")
+    return result
+
+
+def _name(cx: Context, node: ast.Name) -> Typed:
+    span, name = node
+    if (symbol := cx.body.scope.get(name)) is None:
+        if name in cx.signatures or name in PRELUDE:
+            help: str | None = f"it is a function: call it, as in `{name}(...)`"
+        elif name in NAMED:
+            help = f"it is a type: to cast what starts with a sign, write `({name}) (...)`"
+        else:
+            help = did_you_mean(name, [*cx.body.scope, "true", "false"])
+        return cx.error("unknown-name", f"there is no variable `{name}`", span, help=help)
+    match symbol.place:
+        case int(slot):
+            return Typed(ir.Load(slot), symbol.type, span)
+        case str():
+            return Typed(ir.LoadGlobal(name, span), symbol.type, span)
+        case book:
+            return Typed(ir.Const(book), symbol.type, span, book=book)
+
+
+def _list(cx: Context, items: list[Typed], span: Span) -> Typed:
+    """A list if the items can share a type, and otherwise a tuple."""
+    if (item := common_type(items)) == ERROR:
+        return failed(span)
+    if item is None:
+        built = sequence(items, Type("tuple", tuple([item.type for item in items])), span)
+    else:
+        built = sequence([convert(cx, each, item) for each in items], list_of(item), span)
+    return built._replace(items=tuple(items))
+
+
+def _map(cx: Context, node: ast.MapLiteral) -> Typed:
+    keys, values = [value(cx, key) for key in node.keys], [value(cx, item) for item in node.values]
+    key, item = common_type(keys) or keys[0].type, common_type(values) or values[0].type
+    if ERROR in (key, item):
+        return failed(node.span)
+    type = cx.valid_map(map_of(STRING if key == MATCH else key, item), node.span)
+    if type == ERROR:
+        return failed(node.span)
+    items = [convert(cx, k, type.args[0]) for k in keys] + [convert(cx, v, item) for v in values]
+    return mapping(items, type, node.span)._replace(items=(*keys, *values))
+
+
+def _binary(cx: Context, operator: str, left: Typed, right: Typed, span: Span) -> Typed:
+    if left.type == right.type == BOOL and operator in ("&&", "&"):
+        return Typed(ir.Choose(left.expr, right.expr, ir.Const(False)), BOOL, span)
+    if left.type == right.type == BOOL and operator in ("||", "|"):
+        return Typed(ir.Choose(left.expr, ir.Const(True), right.expr), BOOL, span)
+    return operate(cx, operator, [left, right], span)
+
+
+def _comparison(cx: Context, node: ast.Comparison) -> Typed:
+    """`a < b < c` is `a < b && b < c`, with `b` evaluated once."""
+    left, *rest = [value(cx, operand) for operand in node.operands]
+    result = None
+    for position, (operator, right) in enumerate(zip(node.operators, rest, strict=True), 1):
+        steps, again = cx.hold(right) if position < len(rest) else ([], right)
+        link = operate(cx, operator, [left, after(steps, again)], left.span.to(right.span))
+        result = _binary(cx, "&&", result, link, node.span) if result else link
+        left = again
+    assert result is not None
+    return result
+
+
+def _fallback(cx: Context, node: ast.Binary) -> Typed:
+    if isinstance(node.left, ast.Index):
+        owner, key = value(cx, node.left.owner), value(cx, node.left.key)
+        if indexing.can_miss(owner) and key.type != ERROR:
+            test, left = indexing.read_if_there(cx, owner, key, node.left.span)
+            return _either(cx, test, left, value(cx, node.right), node.span)
+        left = indexing.read(cx, owner, key, node.left.span)
+    else:
+        left = value(cx, node.left)
+    right = value(cx, node.right)
+    if left.type not in (MATCH, ERROR):
+        help = "`??` follows a match, or a look-up in a map, a codebook or a graph"
+        return cx.error("type-mismatch", f"a `{left.type}` is always there", left.span, help=help)
+    steps, left = cx.hold(left)
+    return _either(
+        cx, after(steps, operate(cx, ".found", [left], left.span)), left, right, node.span
+    )
+
+
+def _either(cx: Context, test: Typed, left: Typed, right: Typed, span: Span) -> Typed:
+    type = common_type([left, right]) or left.type
+    if left.type == MATCH and right.type == list_of(NOTHING):
+        type = NODES
+    elif left.type == MATCH and not attempt(right, type):
+        help = "a match stands in for a `string`, a `vector` or `nodes`"
+        return cx.error(
+            "type-mismatch", f"a match cannot fall back on `{right.type}`", right.span, help=help
+        )
+    sides = convert(cx, left, type), convert(cx, right, type)
+    return Typed(ir.Choose(test.expr, sides[0].expr, sides[1].expr), type, span)
+
+
+def _call(cx: Context, node: ast.Call) -> Typed:
+    given = [Given(name, value(cx, argument)) for name, argument in node.arguments]
+    match node.callee:
+        case ast.Name(_, name) if name in cx.signatures:
+            return call_function(cx, cx.signatures[name], given, node.span)
+        case ast.Name(_, name) if name in PRELUDE:
+            return call_builtin(cx, name, given, node.span)
+        case ast.Name(span, name):
+            known = [*cx.signatures, *(builtin for builtin in PRELUDE if builtin[0].isalpha())]
+            help = did_you_mean(name, known)
+            if f"{_NAMESPACE}.{name}" in PRELUDE:
+                help = f"write `{_NAMESPACE}.{name}`"
+            return cx.error("unknown-name", f"there is no function `{name}`", span, help=help)
+        case ast.Member() as method:
+            return _member(cx, method, given, node.span)
+    return cx.error("type-mismatch", "this is not a function", node.callee.span)
+
+
+def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span) -> Typed:
+    """A property if `given` is None, and otherwise a method call."""
+    name = node.name.text
+    if isinstance(node.owner, ast.Name) and node.owner.text == _NAMESPACE not in cx.body.scope:
+        if f"{_NAMESPACE}.{name}" in PRELUDE:
+            return call_builtin(cx, f"{_NAMESPACE}.{name}", given or [], span)
+        shown, members = _NAMESPACE, [n[5:] for n in PRELUDE if n.startswith(f"{_NAMESPACE}.")]
+    else:
+        owner = value(cx, node.owner)
+        if owner.type == ERROR:
+            return failed(span)
+        shown = str(owner.type)
+        members = [
+            n[1:]
+            for n, overloads in PRELUDE.items()
+            if n[0] == "."
+            and any(next(iter(b.params.values())).type == owner.type for b in overloads)
+        ]
+        name += "" if given is None else "()"
+        if name in members:
+            return call_builtin(cx, f".{name}", [Given(None, owner), *(given or [])], span)
+    help = did_you_mean(name, members) or (f"it has {listing(members)}" if members else None)
+    if node.name.text in PRELUDE:
+        help = f"write `{node.name.text}(...)`"
+    return cx.error("unknown-name", f"`{shown}` has no member `{name}`", node.name.span, help=help)
+
+
+def _place(
+    cx: Context, target: ast.Expr, reads: bool
+) -> tuple[list[ir.Expr], Typed, Callable[[Typed], ir.Expr]]:
+    """For something assignable: steps that fix its indexes, its value, and how to write it.
+
+    Unless it `reads`, only the value's type may be used.
+    """
+    if isinstance(target, ast.Index):
+        steps, owner, write = _place(cx, target.owner, reads=True)
+        held, key = cx.hold(value(cx, target.key))
+        is_map = owner.type.name == "map"
+        if reads or not is_map:
+            old = indexing.read(cx, owner, key, target.span)
+        else:
+            old = constant(None, owner.type.args[1], target.span)
+
+        def write_item(new: Typed) -> ir.Expr:
+            if old.type == ERROR:
+                return new.expr
+            return write(indexing.replaced(cx, owner, key, new, target.span))
+
+        return [*steps, *held], old, write_item
+
+    old = check(cx, target)
+    symbol = cx.body.scope.get(target.text) if isinstance(target, ast.Name) else None
+    if symbol and not symbol.fixed and isinstance(place := symbol.place, int | str):
+        return [], old, lambda new: store(place, convert(cx, new, symbol.type).expr)
+    if old.type != ERROR:
+        what = symbol.fixed if symbol else "this"
+        label = f"it is declared on line {symbol.span.line}" if symbol else ""
+        cx.error("bad-assignment", f"{what} cannot be assigned", target.span, label)
+    return [], failed(target.span), lambda new: new.expr

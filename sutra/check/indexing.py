@@ -1,0 +1,87 @@
+"""Reading and writing `owner[key]`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sutra import ir
+from sutra.check.calls import Given, call_builtin, operate
+from sutra.check.context import Context, Typed, after, failed
+from sutra.check.convert import apply, convert, literal
+from sutra.prelude import collections, memory
+from sutra.prelude.builtin import internal
+from sutra.source import Span
+from sutra.types import BOOL, CODEBOOK, ENTRIES, ERROR, GRAPH, INT, MATCH, STRING, VECTOR, T, Type
+from sutra_runtime.memory.matches import Matches
+
+
+def _run(run: Callable[..., Any], args: list[Typed], type: Type, span: Span) -> Typed:
+    return apply(internal(run, [T] * len(args), type), args, span)
+
+
+def _snap_key(cx: Context, owner: Typed, key: Typed) -> Typed:
+    keys = _run(lambda map: map.keys.entries, [owner], ENTRIES, owner.span)
+    query = convert(cx, key, VECTOR, "the map's keys are vectors")
+    return call_builtin(cx, "snap", [Given(None, query), Given(None, keys)], key.span)
+
+
+def _snapped_value(owner: Typed, key: Typed, span: Span) -> Typed:
+    position = apply(
+        internal(lambda m: Matches.ids(m).tolist(), [MATCH], INT, batched=True), [key], span
+    )
+    return _run(lambda map, i: map.values[i], [owner, position], owner.type.args[1], span)
+
+
+def _tuple_item(cx: Context, owner: Typed, key: Typed) -> Type:
+    position, count = literal(key), len(owner.type.args)
+    if key.type == INT and position is not None and 0 <= position < count:
+        return owner.type.args[int(position)]
+    title = f"this tuple's index is a literal from 0 to {count - 1}"
+    return cx.error("type-mismatch", title, key.span, help="its items differ in type").type
+
+
+def read(cx: Context, owner: Typed, key: Typed, span: Span) -> Typed:
+    if ERROR in (owner.type, key.type):
+        return failed(span)
+    if owner.type.name == "tuple":
+        return _run(collections.item, [owner, key], _tuple_item(cx, owner, key), span)
+    if owner.type.name == "map" and owner.type.args[0] == VECTOR:
+        steps, owner = cx.hold(owner)
+        return after(steps, _snapped_value(owner, _snap_key(cx, owner, key), span))
+    return operate(cx, "[]", [owner, key], span)
+
+
+def can_miss(owner: Typed) -> bool:
+    return owner.type.name == "map" or owner.type in (CODEBOOK, GRAPH)
+
+
+def read_if_there(cx: Context, owner: Typed, key: Typed, span: Span) -> tuple[Typed, Typed]:
+    """A test of whether the key is there, and the value, to be read only after the test passed."""
+    steps, owner = cx.hold(owner)
+    is_map = owner.type.name == "map"
+    wanted = owner.type.args[0] if is_map else STRING
+    slot = cx.new_slot()
+    key = _snap_key(cx, owner, key) if wanted == VECTOR else convert(cx, key, wanted)
+    steps.append(ir.Store(slot, key.expr))
+    key = Typed(ir.Load(slot), key.type, key.span)
+    if wanted == VECTOR:
+        return after(steps, operate(cx, ".found", [key], span)), _snapped_value(owner, key, span)
+    has = (lambda map, key: key in map) if is_map else (lambda book, key: key in book.positions)
+    return after(steps, _run(has, [owner, key], BOOL, span)), read(cx, owner, key, span)
+
+
+def replaced(cx: Context, owner: Typed, key: Typed, value: Typed, span: Span) -> Typed:
+    """A copy of `owner` with `value` at `key`."""
+    run: Callable[..., Any] = collections.with_item
+    match owner.type:
+        case Type("list", (item,)):
+            key_type = INT
+        case Type("tuple"):
+            key_type, item = INT, _tuple_item(cx, owner, key)
+        case Type("map", (key_type, item)):
+            run = memory.with_vector_key if key_type == VECTOR else collections.with_key
+        case _ if owner.type == ERROR:
+            return owner
+        case _:
+            return cx.error("bad-assignment", f"part of a `{owner.type}` cannot be assigned", span)
+    args = [owner, convert(cx, key, key_type), convert(cx, value, item)]
+    return _run(run, args, owner.type, span)

@@ -1,0 +1,255 @@
+"""Checking statements and function bodies."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, assert_never
+
+from sutra import ir
+from sutra.check import expressions
+from sutra.check.calls import call_builtin, operate
+from sutra.check.context import Body, Context, Signature, Symbol, Typed
+from sutra.check.convert import apply, attempt, cast, constant, convert, mapping, sequence
+from sutra.check.expressions import value
+from sutra.prelude.builtin import internal
+from sutra.prelude.collections import MAX_ITEMS, keys_of
+from sutra.source import Span
+from sutra.syntax import tree as ast
+from sutra.types import (
+    BOOL,
+    CODEBOOK,
+    ERROR,
+    FUZZY,
+    GRAPH,
+    INT,
+    MATCH,
+    NODES,
+    NOTHING,
+    NUMBER,
+    STRING,
+    TUPLE,
+    VECTOR,
+    VOID,
+    T,
+    Type,
+    list_of,
+)
+from sutra.values import Fuzzy
+from sutra_runtime.memory.graph import NO_NODES
+
+_ZEROS: dict[Type, Any] = {
+    INT: 0,
+    NUMBER: 0.0,
+    BOOL: False,
+    FUZZY: Fuzzy(0),
+    STRING: "",
+    NODES: NO_NODES,
+}
+
+
+def block(cx: Context, body: Sequence[ast.Statement]) -> ir.Block:
+    with cx.block():
+        return tuple([step for node in body for step in statement(cx, node)])
+
+
+def statement(cx: Context, node: ast.Statement) -> Sequence[ir.Statement]:
+    match node:
+        case ast.Variable():
+            return [_variable(cx, node)]
+        case ast.Block(_, body):
+            return block(cx, body)
+        case ast.If(_, condition, then, otherwise):
+            test = convert(cx, value(cx, condition), BOOL, "this is a condition")
+            return [
+                ir.If(test.expr, block(cx, [then]), block(cx, [otherwise] if otherwise else []))
+            ]
+        case ast.Loop():
+            return _loop(cx, node)
+        case ast.Foreach():
+            return _foreach(cx, node)
+        case ast.Return():
+            return [_return(cx, node)]
+        case ast.Evaluate(_, effect):
+            return [expressions.check(cx, effect).expr]
+        case ast.Roles():
+            return roles(cx, node)
+        case ast.Memory() | ast.Setting() | ast.Function():
+            cx.error("misplaced", "this can be declared only at the top level", node.span)
+            if isinstance(node, ast.Memory):
+                cx.declare(node.name, Symbol(ERROR, node.name.span, None))
+            return []
+        case _:
+            assert_never(node)
+
+
+def roles(cx: Context, node: ast.Roles) -> list[ir.Statement]:
+    steps: list[ir.Statement] = []
+    for name in node.names:
+        vector = operate(cx, "permutation_key", [constant(name.text, STRING, name.span)], name.span)
+        steps.append(cx.define(name, VECTOR, vector.expr, fixed="a role"))
+    return steps
+
+
+def _zero(cx: Context, type: Type, span: Span) -> Typed:
+    if type in _ZEROS or type == ERROR:
+        return constant(_ZEROS.get(type), type, span)
+    if type == VECTOR:
+        return call_builtin(cx, "zero_vector", [], span)
+    if type.name == "map":
+        return mapping([], type, span)
+    if type.name == "list" or type.args:
+        return sequence(
+            [_zero(cx, item, span) for item in type.args if type.name == "tuple"], type, span
+        )
+    return cx.error("bad-type", f"a `{type}` has no zero, so this needs a value", span)
+
+
+def _variable(cx: Context, node: ast.Variable) -> ir.Expr:
+    name = node.name
+    type = cx.resolve(node.type) if node.type else None
+    if node.copies:
+        count = node.copies.value
+        if type is None or not isinstance(count, int) or count > MAX_ITEMS:
+            title = f"`var[n]` needs a type, and a whole `n` of at most {MAX_ITEMS:,}"
+            type = cx.error("bad-type", title, node.copies.span).type
+        elif node.value is None and type != ERROR:
+            repeat = internal(lambda zero: (zero,) * count, [T], list_of(type))
+            copies = apply(repeat, [_zero(cx, type, name.span)], name.span)
+            return cx.define(name, copies.type, copies.expr)
+        elif type != ERROR:
+            type = list_of(type)
+    if node.value is None:
+        title = f"`{name.text}` needs a type or a value"
+        initial = _zero(cx, type, name.span) if type else cx.error("bad-type", title, name.span)
+    else:
+        initial = value(cx, node.value)
+        if type:
+            initial = convert(cx, initial, type, f"`{name.text}` is declared as `{type}`")
+    if type is None or type == TUPLE:
+        type = initial.type
+    if type.holds(NOTHING):
+        help = "declare its type, as in `list<string> names = [];`"
+        type = cx.error(
+            "bad-type", "an empty literal does not say what it holds", initial.span, help=help
+        ).type
+    return cx.define(name, type, initial.expr, fixed="a constant" if node.constant else None)
+
+
+def _counted(
+    cx: Context,
+    count: Typed,
+    span: Span,
+    name: ast.Name,
+    element: Callable[[Typed], Typed],
+    body: ast.Block,
+) -> list[ir.Statement]:
+    """Run `body` `count` times, with `name` set to `element(round)` for rounds from 0."""
+    steps, count = cx.hold(count)
+    slot = cx.new_slot()
+    done = Typed(ir.Load(slot), INT, span)
+    with cx.block():
+        current = element(done)
+        start = cx.define(name, current.type, current.expr, fixed="a loop's variable")
+        advance = ir.Store(slot, _next(cx, done).expr)
+        rounds = (start, advance, *block(cx, body.body))
+    more = operate(cx, "<", [done, count], span)
+    return [*steps, ir.Store(slot, ir.Const(0)), ir.While(more.expr, rounds, span)]
+
+
+def _next(cx: Context, number: Typed) -> Typed:
+    return operate(cx, "+", [number, constant(1, INT, number.span)], number.span)
+
+
+def _loop(cx: Context, node: ast.Loop) -> list[ir.Statement]:
+    control = value(cx, node.control)
+    head = node.span._replace(end=node.body.span.start - 1)
+    if control.type not in (INT, NUMBER, ERROR) and not node.counter:
+        test = convert(cx, control, BOOL, "a loop takes a count or a condition")
+        return [ir.While(test.expr, block(cx, node.body.body), head)]
+    if control.type == NUMBER:
+        control = cast(cx, control, INT, control.span)
+    count = convert(cx, control, INT, "`as` needs a count")
+    if node.counter:
+        return _counted(cx, count, head, node.counter, lambda done: done, node.body)
+    return _counted(
+        cx, count, head, ast.Name(head, "iterator"), lambda done: _next(cx, done), node.body
+    )
+
+
+def _foreach(cx: Context, node: ast.Foreach) -> list[ir.Statement]:
+    items = value(cx, node.items)
+    wanted = cx.resolve(node.type) if node.type else None
+    if items.type in (NODES, CODEBOOK, GRAPH):
+        items = convert(cx, items, list_of(STRING if wanted == STRING else MATCH))
+    elif items.type.name == "map":
+        keys = internal(keys_of, [items.type], list_of(items.type.args[0]))
+        items = apply(keys, [items], items.span)
+    elif wanted and items.items is not None and (fitted := attempt(items, list_of(wanted))):
+        items = fitted[0]
+    if items.type.name != "list" and items.type != ERROR:
+        help = "`foreach` walks a list, a map's keys, nodes, a codebook or a graph"
+        items = cx.error(
+            "type-mismatch", f"a `{items.type}` cannot be walked", items.span, help=help
+        )
+    steps, items = cx.hold(items)
+    head = node.span._replace(end=node.body.span.start - 1)
+
+    def element(done: Typed) -> Typed:
+        item = operate(cx, "[]", [items, done], node.name.span)
+        return convert(cx, item, wanted, "this is each item") if wanted else item
+
+    return [
+        *steps,
+        *_counted(cx, operate(cx, "length", [items], head), head, node.name, element, node.body),
+    ]
+
+
+def _return(cx: Context, node: ast.Return) -> ir.Return:
+    result = expressions.check(cx, node.value) if node.value else constant(None, VOID, node.span)
+    if (signature := cx.body.signature) is None:
+        cx.error("misplaced", "`return` is outside any function", node.span)
+        return ir.Return(result.expr)
+    why = f"`{signature.node.name.text}` returns `{signature.returns}`"
+    result = convert(cx, result, signature.returns, why)
+    if signature.returns == TUPLE:
+        signature.returns = result.type
+    return ir.Return(result.expr)
+
+
+def _never_ends(body: ir.Block) -> bool:
+    """Whether no row can run past the end of `body`."""
+    for step in body:
+        match step:
+            case ir.Return() | ir.While(ir.Const(True)):
+                return True
+            case ir.If(_, then, otherwise) if _never_ends(then) and _never_ends(otherwise):
+                return True
+    return False
+
+
+def function(cx: Context, signature: Signature) -> None:
+    """Check a function's body, unless that has begun."""
+    if signature.started:
+        return
+    signature.started = True
+    node, outer = signature.node, cx.body
+    cx.body = Body(signature, cx.globals)
+    with cx.block():
+        for parameter in node.parameters:
+            type = signature.parameters[parameter.name.text]
+            if type == TUPLE:
+                title, help = (
+                    "no call says what this `tuple` holds",
+                    "write `tuple<string, int>` or the like",
+                )
+                type = cx.error("bad-type", title, parameter.type.span, help=help).type
+            cx.declare(parameter.name, Symbol(type, parameter.name.span, cx.new_slot()))
+        body = tuple([step for inner in node.body.body for step in statement(cx, inner)])
+    name = node.name.text
+    if signature.returns not in (VOID, ERROR) and not _never_ends(body):
+        end = node.span._replace(start=node.span.end - 1)
+        cx.error(
+            "missing-return", f"`{name}` can end without returning a `{signature.returns}`", end
+        )
+    cx.functions[name] = ir.Function(
+        name, signature.parameters, signature.returns, cx.body.slots, body
+    )
+    cx.body = outer

@@ -1,0 +1,90 @@
+"""`sutra run --each`: a function over the rows of a file, streamed a batch at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from sutra.cli.output import err, out
+from sutra.diagnostics import Diagnostic, one_line
+from sutra.driver import ROWS_A_BATCH, Outcome, Program
+from sutra.values import show, to_json
+from sutra_runtime import files
+from sutra_runtime.memory.matches import Match
+
+Format = Literal["text", "json", "csv"]
+
+_FAULTS_SHOWN = 3
+_FORMULA = re.compile(r"[\t\r]|\s*(?![+-]?[\d.]+([eE][+-]?\d+)?$)[=+@-]")
+
+
+def run_each(
+    program: Program, name: str, path: Path, format: Format, say: Callable[[str], None]
+) -> bool:
+    """Write one line a row, and tell whether every row succeeded. `say` writes a row's prints."""
+    rows = files.read_table(path, list(program.function(name).parameters))
+    line = {"text": _text_line, "json": _json_line, "csv": _CsvLines()}[format]
+    done = failed = 0
+    while block := list(islice(rows, ROWS_A_BATCH)):
+        good = [row.wanted for row in block if not row.fault]
+        values, faults, prints = (
+            program.batch(name, list(zip(*good, strict=True)), len(good))
+            if good
+            else Outcome([], {}, {})
+        )
+        position = 0
+        for done, row in enumerate(block, done + 1):  # noqa: B020
+            value, fault = None, row.fault and Diagnostic.of(row.fault)
+            if not fault:
+                value, fault = values[position], faults.get(position)
+                for text in prints.get(position, ()):
+                    say(text)
+                position += 1
+            if fault and (failed := failed + 1) <= _FAULTS_SHOWN:
+                err(f"{fault}\n  = note: in row {done:,}, at {path}, line {row.line:,}\n")
+            out(line(row, done, value, fault))
+    if failed:
+        err(f"{failed:,} of {done:,} rows failed")
+    return not failed
+
+
+def _text_line(row: files.Row, number: int, value: Any, fault: Diagnostic | None) -> str:
+    if fault:
+        return f"error: {fault.brief()}"
+    return "" if value is None else one_line(show(value))
+
+
+def _json_line(row: files.Row, number: int, value: Any, fault: Diagnostic | None) -> str:
+    return to_json({"error": fault.brief(), "row": number} if fault else value)
+
+
+class _CsvLines:
+    """The input's columns, as its first row has them, and then the result."""
+
+    def __init__(self) -> None:
+        self._columns: list[str] | None = None
+
+    def __call__(self, row: files.Row, number: int, value: Any, fault: Diagnostic | None) -> str:
+        if self._columns is None:
+            self._columns, result = list(row.cells), "result"
+            while result in self._columns:
+                result += "_"
+            out(_csv([*self._columns, result]))
+        cells = [row.cells.get(column) for column in self._columns]
+        return _csv([*cells, f"error: {fault.brief()}" if fault else value])
+
+
+def _csv(values: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, values))
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run text that starts like a formula, so that gets a leading `'`."""
+    value = value.label if isinstance(value, Match) else value
+    text = "" if value is None else value if isinstance(value, str) else to_json(value)
+    return f"'{text}" if _FORMULA.match(text) else text

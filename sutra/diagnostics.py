@@ -1,0 +1,104 @@
+"""Errors as data, and how they look in a terminal."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+from sutra.source import Span
+from sutra_runtime.faults import Fault
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTEXT = 60
+
+
+def printable(text: str) -> str:
+    """Escape whatever a terminal would obey, apart from tabs and line ends."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+class Diagnostic(NamedTuple):
+    code: str
+    title: str
+    span: Span | None = None
+    label: str = ""
+    help: str | None = None
+
+    @classmethod
+    def of(cls, fault: Fault, span: Span | None = None) -> "Diagnostic":
+        return cls(fault.code, fault.title, span, help=fault.help)
+
+    def brief(self) -> str:
+        return one_line(f"{self.span}: {self.title}" if self.span else self.title)
+
+    def __str__(self) -> str:
+        lines = [f"error[{self.code}]: {one_line(self.title)}"]
+        gutter = " "
+        if self.span:
+            number = str(self.span.line)
+            gutter = " " * len(number)
+            before, marked, after = _excerpt(self.span)
+            carets = " " * _columns(before) + "^" * max(1, _columns(marked))
+            lines += [
+                f"{gutter}--> {self.span}",
+                f"{gutter} |",
+                f"{number} | {before}{marked}{after}".rstrip(),
+                f"{gutter} | {carets} {self.label}".rstrip(),
+            ]
+        lines += [f"{gutter} = help: {line}" for line in (self.help or "").split("\n") if line]
+        return printable("\n".join(lines))
+
+
+def _excerpt(span: Span) -> list[str]:
+    """The span's first line, in three parts, each cut to a readable length."""
+    text = span.source.text
+    start = span.start - span.column + 1
+    end = text.find("\n", span.start)
+    end = len(text) if end < 0 else end
+    stop = min(span.end, end, span.start + 2 * _CONTEXT)
+    before, after = text[start : span.start], text[stop:end].rstrip("\r")
+    if len(before) > 2 * _CONTEXT:
+        before = f"...{before[-_CONTEXT:]}"
+    if len(after) > 2 * _CONTEXT:
+        after = f"{after[:_CONTEXT]}..."
+    return [
+        printable(part.replace("\t", "    ")) for part in (before, text[span.start : stop], after)
+    ]
+
+
+def _columns(text: str) -> int:
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
+
+
+class SutraError(Exception):
+    """Any fault in a program, its data or its use.
+
+    `diagnostics` says what went wrong. After `map`, `row` is the index of the first row to fail.
+    """
+
+    def __init__(self, diagnostics: Sequence[Diagnostic], row: int | None = None) -> None:
+        super().__init__(diagnostics, row)
+        self.diagnostics = tuple(diagnostics)
+        self.row = row
+
+    def __str__(self) -> str:
+        where = "" if self.row is None else f"\n  = note: in the row at index {self.row}"
+        return "\n\n".join(map(str, self.diagnostics)) + where
+
+
+class UsageError(SutraError):
+    """The program may be fine, but it was called wrongly."""
+
+
+@contextmanager
+def reporting(kind: type[SutraError] = SutraError) -> Iterator[None]:
+    """Raise a fault that belongs to no line of the source as `kind`."""
+    try:
+        yield
+    except Fault as fault:
+        raise kind([Diagnostic.of(fault)]) from fault.__cause__

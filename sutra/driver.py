@@ -1,0 +1,194 @@
+"""Source in, values or diagnostics out. Every front end goes through here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sutra import arguments, ir, stack
+from sutra.check.program import check
+from sutra.diagnostics import Diagnostic, SutraError, UsageError, reporting
+from sutra.evaluate import columns
+from sutra.evaluate.batch import Abandoned, Batch
+from sutra.evaluate.columns import Column
+from sutra.evaluate.lifting import isolate
+from sutra.evaluate.machine import Machine
+from sutra.options import Options
+from sutra.source import Source
+from sutra.syntax.parse import parse
+from sutra.types import MATCH, NODES, SCALARS, VECTOR, Type
+from sutra.values import plain
+from sutra_runtime.arrays import blocks
+from sutra_runtime.faults import Fault, SetupFault, did_you_mean, listing
+
+ROWS_A_BATCH = 2048
+
+Write = Callable[[str], object]
+
+
+class Outcome(NamedTuple):
+    """What a batch gave. A row that failed has a meaningless value."""
+
+    values: Sequence[Any]  # plain values; an (n, d) array for vectors
+    faults: dict[int, Diagnostic]
+    prints: dict[int, list[str]]
+
+
+class Program:
+    """A checked program. Its top level runs once, before the first call."""
+
+    def __init__(self, source: Source, options: Options, write: Write) -> None:
+        max_steps = options.max_steps
+        if not isinstance(max_steps, int) or not 0 < max_steps < 2**62:
+            raise UsageError([Diagnostic("usage", "the step budget is a positive whole number")])
+        with stack.room:
+            self._module = check(source, parse(source), options)
+        self._machine = Machine(self._module.world, self._module.functions)
+        self._max_steps = max_steps
+        self._write = write
+
+    @property
+    def functions(self) -> Mapping[str, ir.Function]:
+        return self._module.functions
+
+    def run(self, *args: Any, **named: Any) -> Any:
+        """Call `main`. A program without one only runs its top level."""
+        if "main" not in self.functions and not args and not named:
+            self._globals  # noqa: B018
+            return None
+        return self.call("main", *args, **named)
+
+    def call(self, name: str, /, *args: Any, **named: Any) -> Any:
+        """Call a function once."""
+        outcome = self.batch(name, [[arg] for arg in self._order(name, args, named)], 1)
+        if fault := outcome.faults.get(0):
+            raise (SutraError if fault.span else UsageError)([fault])
+        return outcome.values[0]
+
+    def map(self, name: str, /, *sequences: Any, **named: Any) -> Any:
+        """Call a function for each row, as one batch, given one sequence for each parameter.
+
+        Gives an (n, d) array for vectors and otherwise a list, and raises for the first row to fail.
+        """
+        inputs = [_sequence(given) for given in self._order(name, sequences, named)]
+        if len(sizes := {len(given) for given in inputs}) != 1:
+            found = listing(f"{len(given):,}" for given in inputs) or "none"
+            raise UsageError(
+                [Diagnostic("usage", f"`map` needs sequences of one length, but got {found}")]
+            )
+        count = sizes.pop()
+        with reporting():
+            is_vector = self.function(name).returns == VECTOR
+            results: Any = (
+                np.empty((count, self._module.world.space.width), "f4") if is_vector else []
+            )
+        for block in blocks(count, ROWS_A_BATCH):
+            size = block.stop - block.start
+            values, faults, prints = self.batch(name, [given[block] for given in inputs], size)
+            last = min(faults, default=size)
+            for row in sorted(row for row in prints if row <= last):
+                for line in prints[row]:
+                    self._write(line)
+            if faults:
+                raise SutraError([faults[last]], block.start + last)
+            results[block] = values
+        return results
+
+    def function(self, name: str) -> ir.Function:
+        if name not in self.functions:
+            help = (
+                did_you_mean(str(name), self.functions)
+                or f"it has {listing(self.functions) or 'none'}"
+            )
+            raise UsageError(
+                [Diagnostic("usage", f"the program has no function `{name}`", help=help)]
+            )
+        return self.functions[name]
+
+    def batch(self, name: str, inputs: Sequence[Sequence[Any]], count: int) -> Outcome:
+        """Run `count` rows together, with one sequence for each parameter. Rows fail on their own."""
+        function = self.function(name)
+        batch = Batch(count, self._globals, self._max_steps, self._write)
+        try:
+            args = [
+                self._admit(batch, parameter, type, given)
+                for (parameter, type), given in zip(
+                    function.parameters.items(), inputs, strict=True
+                )
+            ]
+            values = _export(self._invoke(function, batch, args), function.returns, count)
+        except Abandoned:
+            values = [None] * count
+        return Outcome(values, batch.faults, batch.prints)
+
+    @cached_property
+    def _globals(self) -> dict[str, Any]:
+        batch = Batch(1, {}, self._max_steps, self._write)
+        try:
+            self._invoke(self._module.top, batch, [])
+        except Abandoned:
+            raise SutraError([batch.faults[0]]) from None
+        return batch.globals
+
+    def _invoke(self, function: ir.Function, batch: Batch, args: list[Column]) -> Column:
+        with stack.room, np.errstate(over="raise", divide="raise", invalid="raise", under="ignore"):
+            return self._machine.invoke(function, batch, batch.rows, args)
+
+    def _order(self, name: str, args: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
+        parameters = self.function(name).parameters
+        rest = list(parameters)[len(args) :]
+        if len(args) > len(parameters) or set(rest) != set(named):
+            takes = listing(f"`{type} {parameter}`" for parameter, type in parameters.items())
+            got = listing([f"{len(args)}", *(f"`{key}`" for key in named)])
+            raise UsageError(
+                [Diagnostic("usage", f"`{name}` takes {takes or 'no arguments'}, but got {got}")]
+            )
+        return [*args, *(named[parameter] for parameter in rest)]
+
+    def _admit(self, batch: Batch, parameter: str, type: Type, given: Sequence[Any]) -> Column:
+        """One parameter's column. Rows whose value does not fit fail."""
+        try:
+            return arguments.column(given, type, self._module)
+        except Fault as error:
+
+            def some(args: list[Column], count: int) -> Column:
+                return arguments.column(
+                    [given[i] for i in columns.each(args[0], count)], type, self._module
+                )
+
+            parts, faults = isolate(some, [columns.gather(batch.rows.tolist())], batch.rows, error)
+        for rows, fault in faults:
+            if isinstance(fault, SetupFault):
+                raise SutraError([Diagnostic.of(fault)]) from fault.__cause__
+            batch.fail(
+                rows, Diagnostic(fault.code, f"`{parameter}`: {fault.title}", help=fault.help)
+            )
+        if not parts:
+            raise Abandoned
+        return columns.merge(parts, len(given))
+
+
+def _sequence(given: Any) -> Sequence[Any]:
+    if (
+        isinstance(given, str | bytes | Mapping)
+        or not hasattr(given, "__iter__")
+        or np.isscalar(given)
+    ):
+        title = f"`map` takes a sequence for each parameter, but got a {type(given).__name__}"
+        raise UsageError([Diagnostic("usage", title)])
+    values: Any = np.atleast_1d(given) if hasattr(given, "__array__") else list(given)
+    return values  # type: ignore[no-any-return]
+
+
+def _export(column: Column, type: Type, count: int) -> Sequence[Any]:
+    """Plain values for a whole column, at array speed where the type allows."""
+    if type == VECTOR:
+        return column.repeat(count // len(column), axis=0)  # type: ignore[no-any-return]
+    if type in (NODES, MATCH) and not isinstance(column, list) and len(column) == count:
+        return column.names() if type == NODES else column.plain()  # type: ignore[no-any-return]
+    values = columns.each(column, count)
+    if type in SCALARS:
+        return list(values)
+    flat = type.name == "list" and type.args[0] in SCALARS
+    return list(map(list if flat else plain, values))

@@ -1,0 +1,1 @@
+"""The evaluator: runs IR over a batch of rows at once."""

@@ -1,0 +1,144 @@
+"""The state of a batch being run: its rows' variables, faults, prints and step counts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sutra.diagnostics import Diagnostic
+from sutra.evaluate.columns import Column, Part, concatenate, each, take
+from sutra.source import Span
+from sutra_runtime.arrays import Indices
+
+
+class Abandoned(Exception):
+    """Every row of the current frame has failed."""
+
+
+class Batch:
+    """A failed row keeps its first fault. It borrows values until its statement ends, then leaves."""
+
+    def __init__(
+        self, count: int, globals: dict[str, Any], max_steps: int, write: Callable[[str], object]
+    ) -> None:
+        self.rows = np.arange(count)
+        self.globals = dict(globals)
+        self.faults: dict[int, Diagnostic] = {}
+        self.prints: dict[int, list[str]] = {}
+        self.depth = 0
+        self._write = write
+        self._alive = np.ones(count, dtype=bool)
+        self._max_steps = max_steps
+        self._steps = np.zeros(count, np.int64)
+        # Steps are counted down in one integer for as long as the same rows run together.
+        self._counting = self.rows
+        self._granted = self._left = max_steps
+
+    def fail(self, rows: Indices, diagnostic: Diagnostic) -> None:
+        for row in rows.tolist():
+            self.faults.setdefault(row, diagnostic)
+        self._alive[rows] = False
+
+    def abandon(self, rows: Indices, diagnostic: Diagnostic) -> Abandoned:
+        self.fail(rows, diagnostic)
+        return Abandoned()
+
+    def living(self, rows: Indices) -> Indices:
+        """The positions, among `rows`, of those that have not failed."""
+        return np.flatnonzero(self._alive[rows])
+
+    def step(self, rows: Indices, span: Span) -> None:
+        if rows is not self._counting:
+            self._settle(rows)
+        self._left -= 1
+        if self._left < 0:
+            self._settle(rows)
+            spent = rows[self._steps[rows] > self._max_steps]
+            title = f"the run has used up its {self._max_steps:,} steps"
+            help = "if this does end, raise the budget with `--max-steps`"
+            self.fail(spent, Diagnostic("too-many-steps", title, span, help=help))
+
+    def _settle(self, rows: Indices) -> None:
+        self._steps[self._counting] += self._granted - self._left
+        self._counting = rows
+        self._granted = self._left = self._max_steps - int(self._steps[rows].max())
+
+    def print(self, rows: Indices, texts: Column) -> None:
+        """A single row prints at once. A batch's prints wait, to come out in row order."""
+        for row, text in zip(rows.tolist(), each(texts, len(rows)), strict=True):
+            if len(self.rows) == 1:
+                self._write(text)
+            elif row not in self.faults:
+                self.prints.setdefault(row, []).append(text)
+
+    def read_global(self, name: str, rows: Indices) -> Column:
+        return take(self.globals[name], rows)
+
+    def write_global(self, name: str, rows: Indices, column: Column) -> None:
+        if len(self.rows) == 1:
+            self.globals[name] = column
+            return
+        values = list(each(column, len(rows)))
+        if type(old := self.globals.get(name, values[0])) is not list:
+            self.globals[name] = [old] * len(self.rows)
+        for row, value in zip(rows.tolist(), values, strict=True):
+            self.globals[name][row] = value
+
+
+class Frame:
+    """The rows of one call that are at the same point, and their variables.
+
+    `rows` are their numbers in the batch, and `places` their positions in the call.
+    """
+
+    __slots__ = ("batch", "count", "faults_seen", "places", "returned", "rows", "slots")
+
+    def __init__(
+        self,
+        batch: Batch,
+        rows: Indices,
+        places: Indices,
+        slots: list[Column],
+        returned: list[Part],
+    ) -> None:
+        self.batch = batch
+        self.rows = rows
+        self.count = len(rows)
+        self.places = places
+        self.slots = slots
+        self.returned = returned
+        self.faults_seen = 0
+
+    def narrow(self, positions: Indices, needed: Iterable[int] | None = None) -> Frame:
+        """A frame of some of the rows, with all their variables or only those `needed`."""
+        slots: list[Column] = [None] * len(self.slots)
+        for slot in range(len(slots)) if needed is None else needed:
+            slots[slot] = take(self.slots[slot], positions)
+        return Frame(self.batch, self.rows[positions], self.places[positions], slots, self.returned)
+
+    def survivors(self) -> Frame | None:
+        living = self.batch.living(self.rows)
+        if not len(living):
+            return None
+        frame = self if len(living) == self.count else self.narrow(living)
+        frame.faults_seen = len(self.batch.faults)
+        return frame
+
+
+def rejoin(frames: Sequence[Frame | None]) -> Frame | None:
+    """One frame of all their rows. A variable that some never set is out of scope, and dropped."""
+    parts = [frame for frame in frames if frame]
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    counts = [part.count for part in parts]
+    slots = [
+        None if any(column is None for column in columns) else concatenate(columns, counts)
+        for columns in zip(*(part.slots for part in parts), strict=True)
+    ]
+    rows, places = (
+        np.concatenate([p.rows for p in parts]),
+        np.concatenate([p.places for p in parts]),
+    )
+    return Frame(parts[0].batch, rows, places, slots, parts[0].returned)

@@ -1,0 +1,99 @@
+"""Columns: what an expression gives for all the rows of a batch.
+
+A column is one of:
+
+- a single value (see `sutra.values`), which every row shares;
+- a stack: an array, `Matches` or `Nodes` with a row for each;
+- a Python `list` with a single value for each row.
+
+Vectors are always stacked. Matches and nodes are stacked if they have the same home.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from sutra_runtime.arrays import Indices
+from sutra_runtime.memory.graph import Nodes
+from sutra_runtime.memory.matches import Matches
+
+Column = Any
+Part = tuple[Indices, Column]
+"""Some rows' positions, and their column."""
+
+STACKS = frozenset({np.ndarray, Matches, Nodes})
+
+
+def varies(column: Column) -> bool:
+    kind = type(column)
+    return kind is list or (kind in STACKS and len(column) > 1)
+
+
+def each(column: Column, count: int) -> Iterable[Any]:
+    """The single value of each row."""
+    if not varies(column):
+        return repeat(column, count)
+    if type(column) is np.ndarray:
+        return list(column[:, None])
+    values: Iterable[Any] = column if type(column) is list else column.split()
+    return values
+
+
+def gather(values: list[Any]) -> Column:
+    """The column of these single values."""
+    if len(values) == 1:
+        return values[0]
+    return _stack(values) if _stackable(values) else values
+
+
+def _stackable(columns: Sequence[Column]) -> bool:
+    first = columns[0]
+    if type(first) is np.ndarray:
+        return True
+    return type(first) in STACKS and all(
+        type(c) is not list and c.home is first.home for c in columns
+    )
+
+
+def _stack(columns: Sequence[Column]) -> Column:
+    return np.concatenate(columns) if type(columns[0]) is np.ndarray else columns[0].join(columns)
+
+
+def _take_stacked(stack: Column, positions: Indices) -> Column:
+    return stack.take(positions, axis=0) if type(stack) is np.ndarray else stack.take(positions)
+
+
+def take(column: Column, positions: Indices) -> Column:
+    """The column of the rows at these positions, of which there is at least one."""
+    if not varies(column):
+        return column
+    if type(column) is list:
+        return gather([column[i] for i in positions.tolist()])
+    return _take_stacked(column, positions)
+
+
+def concatenate(columns: Sequence[Column], counts: Sequence[int]) -> Column:
+    first = columns[0]
+    if len(columns) == 1 or (not varies(first) and all(column is first for column in columns)):
+        return first
+    pairs = zip(columns, counts, strict=True)
+    if _stackable(columns):
+        return _stack(
+            [c if len(c) == n else _take_stacked(c, np.zeros(n, np.intp)) for c, n in pairs]
+        )
+    return [value for column, count in pairs for value in each(column, count)]
+
+
+def merge(parts: Sequence[Part], count: int) -> Column:
+    """Put parts back in the order of their positions. A row in no part borrows another's value."""
+    joined = concatenate(
+        [column for _, column in parts], [len(positions) for positions, _ in parts]
+    )
+    if not varies(joined):
+        return joined
+    positions = np.concatenate([positions for positions, _ in parts])
+    order = np.zeros(count, np.intp)
+    order[positions] = np.arange(len(positions))
+    return take(joined, order)

@@ -1,0 +1,105 @@
+"""Running a builtin over columns, and finding out which rows it fails for."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sutra.evaluate.columns import Column, Part, each, gather, merge, take, varies
+from sutra.prelude.builtin import STACKED, Builtin, Param
+from sutra.world import World
+from sutra_runtime.arrays import Indices
+from sutra_runtime.faults import Fault, SetupFault
+from sutra_runtime.memory.codebook import Entries
+
+Lifted = Callable[[list[Column], int], Column]
+"""(argument columns, number of rows) -> result column"""
+
+ROW_FAULTS = (Fault, ArithmeticError, MemoryError)
+_BY_VALUE = (str, int, float, bool, Entries)
+
+
+def lift(builtin: Builtin, arity: int, world: World) -> Lifted:
+    run = partial(builtin.run, world) if builtin.needs_world else builtin.run
+    if builtin.batched:
+        params = list(builtin.params.values())
+        return _batched(run, params + params[-1:] * (arity - len(params)))
+
+    def row_by_row(args: list[Column], count: int) -> Column:
+        if count == 1 or not any(map(varies, args)):
+            return run(*args)
+        return gather(list(map(run, *[each(arg, count) for arg in args])))
+
+    return row_by_row
+
+
+def _batched(run: Callable[..., Any], params: list[Param]) -> Lifted:
+    listed = [i for i, param in enumerate(params) if param.each]
+    stacked = [param.type in STACKED for param in params]
+    shared = [i for i, param in enumerate(params) if not param.each]
+
+    def once(args: list[Column]) -> Column:
+        if listed:
+            args = args.copy()
+            for i in listed:
+                args[i] = args[i] if type(args[i]) is list else [args[i]]
+        result = run(*args)
+        return result[0] if type(result) is list and len(result) == 1 else result
+
+    def grouped(args: list[Column], count: int) -> Column:
+        uneven = [i for i in shared if type(args[i]) is list] if count > 1 else ()
+        if not uneven:
+            return once(args)
+        keys = [[v.home for v in args[i]] if stacked[i] else _identities(args[i]) for i in uneven]
+        groups: dict[object, list[int]] = defaultdict(list)
+        for row, key in enumerate(keys[0] if len(keys) == 1 else zip(*keys, strict=True)):
+            groups[key].append(row)
+        parts = []
+        for rows in groups.values():
+            positions = np.array(rows)
+            group = [
+                arg[rows[0]] if i in uneven and not stacked[i] else take(arg, positions)
+                for i, arg in enumerate(args)
+            ]
+            parts.append((positions, once(group)))
+        return merge(parts, count)
+
+    return grouped
+
+
+def _identities(values: list[Any]) -> list[Any]:
+    return values if type(values[0]) in _BY_VALUE else [id(value) for value in values]
+
+
+def as_fault(error: Exception) -> Fault:
+    if isinstance(error, Fault):
+        return error
+    if isinstance(error, MemoryError):
+        return Fault("too-large", "there is not enough memory for this")
+    if isinstance(error, ZeroDivisionError) or "divide" in str(error):
+        return Fault("arithmetic", "division by zero")
+    return Fault("arithmetic", "the result is too large")
+
+
+def isolate(
+    lifted: Lifted, args: list[Column], positions: Indices, error: Exception
+) -> tuple[list[Part], list[tuple[Indices, Fault]]]:
+    """After `lifted` raised `error` for these rows, halve them until each fault has its own rows.
+
+    So a builtin only has to raise for some bad row, and a batch fails as single calls would.
+    """
+    if isinstance(error, SetupFault) or not any(map(varies, args)):
+        return [], [(positions, as_fault(error))]
+    parts: list[Part] = []
+    faults: list[tuple[Indices, Fault]] = []
+    for half in np.array_split(np.arange(len(positions)), 2):
+        some = [take(arg, half) for arg in args]
+        try:
+            parts.append((positions[half], lifted(some, len(half))))
+        except ROW_FAULTS as again:
+            good, bad = isolate(lifted, some, positions[half], again)
+            parts += good
+            faults += bad
+    return parts, faults

@@ -1,0 +1,281 @@
+"""Turning IR into closures that run it on a frame of rows.
+
+Where rows disagree on a condition the frame splits, each side runs on its own rows only, and the
+sides join again. So a branch never fails or prints for a row that does not take it.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, assert_never
+
+import numpy as np
+
+from sutra import ir
+from sutra.diagnostics import Diagnostic, SutraError
+from sutra.evaluate.batch import Abandoned, Batch, Frame, rejoin
+from sutra.evaluate.columns import Column, Part, merge, take
+from sutra.evaluate.lifting import ROW_FAULTS, isolate, lift
+from sutra.source import Span
+from sutra.stack import MAX_CALL_DEPTH
+from sutra.world import World
+from sutra_runtime.arrays import Indices
+from sutra_runtime.faults import SetupFault
+
+Value = Callable[[Frame], Column]
+Action = Callable[[Frame], Frame | None]
+"""Gives the rows that go on to the next statement."""
+
+# Deep recursion runs on fewer rows at a time, since every level keeps its variables.
+_ROW_LEVELS = 32_768
+
+
+def _sides(condition: Column) -> tuple[Indices, Indices] | bool:
+    """The positions of the true rows and of the false ones, or the answer if all agree."""
+    if type(condition) is not list:
+        return bool(condition)
+    if (trues := sum(condition)) in (0, len(condition)):
+        return bool(trues)
+    flags = np.frombuffer(bytes(condition), dtype=bool)
+    return np.flatnonzero(flags), np.flatnonzero(~flags)
+
+
+class Machine:
+    def __init__(self, world: World, functions: dict[str, ir.Function]) -> None:
+        self._world = world
+        self._functions = functions
+        self._bodies: dict[str, Action] = {}
+
+    def invoke(
+        self, function: ir.Function, batch: Batch, rows: Indices, args: list[Column]
+    ) -> Column:
+        """Run a function for some rows. It raises `Abandoned` if they all fail."""
+        if (body := self._bodies.get(function.name)) is None:
+            body = self._bodies[function.name] = self._block(function.body)
+        count = len(rows)
+        returned: list[Part] = []
+        slots = args + [None] * (function.slots - len(args))
+        frame = Frame(batch, rows, batch.rows[:count], slots, returned)
+        if body(frame) is not None:
+            return None
+        if not returned:
+            raise Abandoned
+        return returned[0][1] if returned[0][0] is frame.places else merge(returned, count)
+
+    # Statements
+
+    def _block(self, body: ir.Block) -> Action:
+        steps = [self._statement(node) for node in body]
+
+        def block(frame: Frame | None) -> Frame | None:
+            assert frame is not None
+            faults = frame.batch.faults
+            try:
+                for step in steps:
+                    if len(faults) != frame.faults_seen and (frame := frame.survivors()) is None:
+                        break
+                    if (frame := step(frame)) is None:
+                        break
+            except Abandoned:
+                return None
+            return frame
+
+        return block
+
+    def _statement(self, node: ir.Statement) -> Action:
+        match node:
+            case ir.If():
+                return self._if(node)
+            case ir.While():
+                return self._while(node)
+            case ir.Return():
+                result = self._value(node.value)
+                return lambda frame: frame.returned.append((frame.places, result(frame)))
+        effect = self._value(node)
+
+        def evaluate(frame: Frame) -> Frame:
+            effect(frame)
+            return frame
+
+        return evaluate
+
+    def _if(self, node: ir.If) -> Action:
+        condition = self._value(node.condition)
+        then, otherwise = self._block(node.then), self._block(node.otherwise)
+
+        def branch(frame: Frame) -> Frame | None:
+            if isinstance(sides := _sides(condition(frame)), bool):
+                return then(frame) if sides else otherwise(frame)
+            return rejoin([then(frame.narrow(sides[0])), otherwise(frame.narrow(sides[1]))])
+
+        return branch
+
+    def _while(self, node: ir.While) -> Action:
+        condition, body, span = self._value(node.condition), self._block(node.body), node.span
+
+        def loop(frame: Frame | None) -> Frame | None:
+            assert frame is not None
+            batch = frame.batch
+            finished: list[Frame | None] = []
+            try:
+                while frame is not None:
+                    if (
+                        len(batch.faults) != frame.faults_seen
+                        and (frame := frame.survivors()) is None
+                    ):
+                        break
+                    sides = _sides(condition(frame))
+                    if sides is False:
+                        finished.append(frame)
+                        break
+                    if sides is not True:
+                        finished.append(frame.narrow(sides[1]))
+                        frame = frame.narrow(sides[0])
+                    batch.step(frame.rows, span)
+                    frame = body(frame)
+            except Abandoned:
+                pass
+            return rejoin(finished)
+
+        return loop
+
+    # Expressions
+
+    def _value(self, node: ir.Expr) -> Value:
+        match node:
+            case ir.Const(constant):
+                return lambda _: constant
+            case ir.Load(slot):
+                return lambda frame: frame.slots[slot]
+            case ir.Store(slot, value):
+                return self._then(
+                    value, lambda frame, column: frame.slots.__setitem__(slot, column)
+                )
+            case ir.LoadGlobal(name, span):
+                return lambda frame: _read_global(frame, name, span)
+            case ir.StoreGlobal(name, value):
+                return self._then(
+                    value, lambda f, column: f.batch.write_global(name, f.rows, column)
+                )
+            case ir.Print(text):
+                show = self._then(text, lambda frame, column: frame.batch.print(frame.rows, column))
+                return lambda frame: (show(frame), None)[1]
+            case ir.Sequence(parts):
+                steps = [self._value(part) for part in parts]
+                return lambda frame: [step(frame) for step in steps][-1]
+            case ir.Apply():
+                return self._apply(node)
+            case ir.Call():
+                return self._call(node)
+            case ir.Choose():
+                return self._choose(node)
+            case _:
+                assert_never(node)
+
+    def _then(self, node: ir.Expr, use: Callable[[Frame, Column], None]) -> Value:
+        value = self._value(node)
+
+        def then(frame: Frame) -> Column:
+            use(frame, column := value(frame))
+            return column
+
+        return then
+
+    def _apply(self, node: ir.Apply) -> Value:
+        operands = [self._value(arg) for arg in node.args]
+        lifted = lift(node.builtin, len(operands), self._world)
+
+        def apply(frame: Frame) -> Column:
+            args = [operand(frame) for operand in operands]
+            try:
+                return lifted(args, frame.count)
+            except ROW_FAULTS as error:
+                parts, faults = isolate(lifted, args, np.arange(frame.count), error)
+            for positions, fault in faults:
+                if isinstance(fault, SetupFault):
+                    raise SutraError([Diagnostic.of(fault)]) from fault.__cause__
+                frame.batch.fail(frame.rows[positions], Diagnostic.of(fault, node.span))
+            return _merged(parts, frame.count)
+
+        return apply
+
+    def _call(self, node: ir.Call) -> Value:
+        operands = [self._value(arg) for arg in node.args]
+        function, span = self._functions[node.function], node.span
+        title = f"calls are nested over {MAX_CALL_DEPTH:,} deep"
+        too_deep = Diagnostic("too-deep", title, span, help="check that the recursion has an end")
+
+        def enter(batch: Batch, rows: Indices, args: list[Column]) -> Column:
+            if len(rows) == 1 or len(rows) * batch.depth <= _ROW_LEVELS:
+                return self.invoke(function, batch, rows, args)
+            parts = []
+            for half in np.array_split(np.arange(len(rows)), 2):
+                try:
+                    parts.append(
+                        (half, enter(batch, rows[half], [take(arg, half) for arg in args]))
+                    )
+                except Abandoned:
+                    continue
+            return _merged(parts, len(rows))
+
+        def call(frame: Frame) -> Column:
+            args = [operand(frame) for operand in operands]
+            batch = frame.batch
+            batch.step(frame.rows, span)
+            if batch.depth >= MAX_CALL_DEPTH:
+                raise batch.abandon(frame.rows, too_deep)
+            batch.depth += 1
+            try:
+                return enter(batch, frame.rows, args)
+            except RecursionError:
+                raise batch.abandon(
+                    frame.rows, too_deep._replace(title="calls are nested too deep")
+                ) from None
+            finally:
+                batch.depth -= 1
+
+        return call
+
+    def _choose(self, node: ir.Choose) -> Value:
+        condition = self._value(node.condition)
+        branches = self._value(node.then), self._value(node.otherwise)
+
+        @cache
+        def slots() -> tuple[set[int], set[int]]:
+            nodes = list(ir.walk(node.then, node.otherwise))
+            written = {inner.slot for inner in nodes if isinstance(inner, ir.Store)}
+            return written | {inner.slot for inner in nodes if isinstance(inner, ir.Load)}, written
+
+        def choose(frame: Frame) -> Column:
+            if isinstance(sides := _sides(condition(frame)), bool):
+                return branches[not sides](frame)
+            used, written = slots()
+            done: list[tuple[Indices, Column, Frame]] = []
+            for positions, branch in zip(sides, branches, strict=True):
+                side = frame.narrow(positions, used)
+                try:
+                    done.append((positions, branch(side), side))
+                except Abandoned:
+                    continue
+            result = _merged([(positions, column) for positions, column, _ in done], frame.count)
+            for slot in written:
+                parts = [(positions, side.slots[slot]) for positions, _, side in done]
+                frame.slots[slot] = merge(
+                    [part for part in parts if part[1] is not None] or parts, frame.count
+                )
+            return result
+
+        return choose
+
+
+def _merged(parts: list[Part], count: int) -> Column:
+    if not parts:
+        raise Abandoned
+    return merge(parts, count)
+
+
+def _read_global(frame: Frame, name: str, span: Span) -> Any:
+    try:
+        return frame.batch.read_global(name, frame.rows)
+    except KeyError:
+        title = f"`{name}` is read before its declaration has run"
+        raise frame.batch.abandon(frame.rows, Diagnostic("unset", title, span)) from None

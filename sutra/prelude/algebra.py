@@ -1,0 +1,186 @@
+"""The algebraic tier's builtins. The arithmetic is in the runtime."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sutra.prelude.builtin import Param, Topic
+from sutra.prelude.collections import position
+from sutra.types import FUZZY, INT, NUMBER, STRING, VECTOR, list_of
+from sutra.values import Fuzzy
+from sutra.world import World
+from sutra_runtime import arrays
+from sutra_runtime.algebra import roles, vectors
+from sutra_runtime.algebra.binding import SCHEMES, key_for
+from sutra_runtime.arrays import Floats
+from sutra_runtime.faults import Fault
+
+builtin = Topic("Algebra")
+
+_ONE = {"v": VECTOR}
+_TWO = {"a": VECTOR, "b": VECTOR}
+_FACTOR = Param(NUMBER, each=True)
+_ROTATION = SCHEMES["rotation"]
+_SHARP = 0.99
+
+
+@builtin("embed basis_vector", {"text": Param(STRING, each=True)}, VECTOR, batched=True)
+def embed(world: World, text: list[str]) -> Floats:
+    """The substrate's vector for a text: centred and of length 1, unless the run is raw."""
+    return world.embed(text)
+
+
+@builtin("bind", {"role": VECTOR, "filler": VECTOR}, VECTOR, batched=True)
+def bind(world: World, role: Floats, filler: Floats) -> Floats:
+    """File `filler` under `role`, with the program's binding scheme."""
+    return world.binding.bind(key_for(world.binding, role), filler)
+
+
+@builtin("unbind", {"role": VECTOR, "record": VECTOR}, VECTOR, batched=True)
+def unbind(world: World, role: Floats, record: Floats) -> Floats:
+    """Recover what `record` holds under `role`; `snap` removes the crosstalk."""
+    return world.binding.unbind(key_for(world.binding, role), record)
+
+
+@builtin("rotate", {"role": VECTOR, "v": VECTOR}, VECTOR, batched=True)
+def rotate(role: Floats, v: Floats) -> Floats:
+    """Bind by rotation, whatever the scheme. It neither commutes nor cancels itself, so it nests."""
+    return _ROTATION.bind(key_for(_ROTATION, role), v)
+
+
+@builtin("unrotate", {"role": VECTOR, "v": VECTOR}, VECTOR, batched=True)
+def unrotate(role: Floats, v: Floats) -> Floats:
+    """Undo `rotate`."""
+    return _ROTATION.unbind(key_for(_ROTATION, role), v)
+
+
+@builtin("bundle", {"parts": Param(VECTOR, many=True)}, VECTOR, batched=True)
+def bundle(*parts: Floats) -> Floats:
+    """The plain sum, so that length tells how much is in it."""
+    return vectors.bundle(parts)
+
+
+@builtin("bundle", {"parts": list_of(VECTOR)}, VECTOR)
+def bundle_list(world: World, parts: Sequence[Floats]) -> Floats:
+    return vectors.bundle(parts) if parts else zero_vector(world)
+
+
+@builtin("zero_vector", {}, VECTOR)
+def zero_vector(world: World) -> Floats:
+    """All zeros: the empty bundle."""
+    return np.zeros((1, world.space.width), np.float32)
+
+
+def _measure(name: str, params: dict[str, Any], doc: str, measure: Any) -> None:
+    builtin(name, params, NUMBER, doc, batched=True)(lambda *rows: measure(*rows).tolist())
+
+
+_measure("similarity", _TWO, "The cosine, or 0 if either is zero.", vectors.similarity)
+_measure("dot", _TWO, "The inner product.", arrays.dots)
+_measure("distance", _TWO, "The Euclidean distance.", vectors.distance)
+_measure("magnitude", _ONE, "The Euclidean length.", arrays.lengths)
+
+
+@builtin("==", _TWO, FUZZY, batched=True)
+def alike(a: Floats, b: Floats) -> list[Fuzzy]:
+    """The cosine, as a truth value."""
+    return list(map(Fuzzy, vectors.similarity(a, b).tolist()))
+
+
+@builtin("!=", _TWO, FUZZY, batched=True)
+def unlike(a: Floats, b: Floats) -> list[Fuzzy]:
+    """Minus the cosine, as a truth value."""
+    return alike(a, -b)
+
+
+for _names, _params, _doc, _operation in (
+    ("+", _TWO, "Component by component.", np.add),
+    ("- displacement", _TWO, "`a` minus `b`, component by component.", np.subtract),
+    ("* hadamard", _TWO, "Component by component. This is not `bind`.", np.multiply),
+    ("/", _TWO, "Component by component.", np.divide),
+    ("-", _ONE, "", np.negative),
+    ("+", _ONE, "", np.positive),
+    ("normalize", _ONE, "Scale to length 1. Zero stays zero.", arrays.unit),
+    ("sign", _ONE, "±1 for each component, and 1 for a zero.", vectors.sign),
+    ("project", {**_ONE, "onto": VECTOR}, "The part of `v` along `onto`.", vectors.project),
+):
+    builtin(_names, _params, VECTOR, _doc, batched=True)(_operation)
+
+
+@builtin("reject", {**_ONE, "from": VECTOR}, VECTOR, batched=True)
+def reject(v: Floats, away: Floats) -> Floats:
+    """What is left of `v` without its part along `from`."""
+    return v - vectors.project(v, away)
+
+
+def _column(factors: list[float]) -> Floats:
+    return np.array(factors, np.float32)[:, None]
+
+
+builtin("*", {**_ONE, "x": _FACTOR}, VECTOR, "Scale.", batched=True)(lambda v, x: v * _column(x))
+builtin("*", {"x": _FACTOR, **_ONE}, VECTOR, "Scale.", batched=True)(lambda x, v: v * _column(x))
+builtin("/", {**_ONE, "x": _FACTOR}, VECTOR, "Scale down.", batched=True)(
+    lambda v, x: v / _column(x)
+)
+
+
+@builtin("[]", {**_ONE, "index": INT}, NUMBER, batched=True)
+def component(v: Floats, index: int) -> Any:
+    """One component."""
+    return v[:, position(index, v.shape[1])].tolist()
+
+
+@builtin("permute", {**_ONE, "shift": Param(INT, 1)}, VECTOR, batched=True)
+def shift(v: Floats, shift: int) -> Floats:
+    """Move the components round by `shift` places; a negative shift undoes it."""
+    return np.roll(v, shift % v.shape[1], axis=1)
+
+
+@builtin("permute", {**_ONE, "key": VECTOR}, VECTOR, batched=True)
+def flip(v: Floats, key: Floats) -> Floats:
+    """Flip signs by the key's mask, whatever the scheme. It is its own inverse."""
+    return v * roles.mask(key)
+
+
+@builtin("permutation_key", {"name": STRING}, VECTOR)
+def role(world: World, name: str) -> Floats:
+    """The ±1 vector that `role name;` declares."""
+    return roles.role(name, world.space.width)
+
+
+@builtin("identity_permutation", {}, VECTOR)
+def identity(world: World) -> Floats:
+    """The key that flips nothing."""
+    return zero_vector(world) + 1
+
+
+@builtin("compose", _TWO, VECTOR, batched=True)
+def compose(a: Floats, b: Floats) -> Floats:
+    """The key that flips as `a` and then `b` do."""
+    return roles.mask(a) * roles.mask(b)
+
+
+def _weights(scores: Sequence[float], options: Sequence[Any]) -> list[float]:
+    if len(scores) != len(options) or not scores:
+        title = f"`select` needs a score for each option, but has {len(scores)} for {len(options)}"
+        raise Fault("bad-value", title)
+    weights: list[float] = vectors.softmax(np.array(scores)).tolist()
+    return weights
+
+
+@builtin("select", {"scores": list_of(NUMBER), "options": list_of(VECTOR)}, VECTOR)
+@builtin("select", {"scores": list_of(NUMBER), "options": list_of(NUMBER)}, NUMBER)
+def select(scores: Sequence[float], options: Sequence[Any]) -> Any:
+    """The options, summed with the softmax of the scores as weights."""
+    return sum(w * option for w, option in zip(_weights(scores, options), options, strict=True))
+
+
+@builtin("select", {"scores": list_of(NUMBER), "options": list_of(STRING)}, STRING)
+def select_text(scores: Sequence[float], options: Sequence[str]) -> str:
+    """The option whose weight is at least 0.99. Strings do not blend, so less is an error."""
+    weights = _weights(scores, options)
+    if (best := max(weights)) < _SHARP:
+        help = "multiply the scores to sharpen them, or use `if`"
+        raise Fault("bad-value", f"no string stands out: the best weight is {best:.2f}", help)
+    return options[weights.index(best)]

@@ -1,0 +1,73 @@
+"""Lists, tuples and maps."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from sutra.prelude.builtin import Topic
+from sutra.types import BOOL, INT, NUMBER, STRING, K, T, V, list_of, map_of
+from sutra.values import VectorMap, show
+from sutra_runtime.faults import Fault, did_you_mean, quote
+
+builtin = Topic("Lists and maps")
+
+MAX_ITEMS = 1_000_000
+
+
+@builtin("length", {"items": list_of(T)}, INT)
+@builtin("length", {"items": map_of(K, V)}, INT)
+@builtin("length", {"items": STRING}, INT)
+def length(items: Any) -> int:
+    """How many items, keys, characters, entries or nodes there are."""
+    return len(items.values if isinstance(items, VectorMap) else items)
+
+
+def position(index: int, count: int) -> int:
+    if not 0 <= index < count:
+        raise Fault("out-of-range", f"index {index} is out of range: the length is {count}")
+    return index
+
+
+@builtin("[]", {"items": list_of(T), "index": INT}, T)
+@builtin("[]", {"items": STRING, "index": INT}, STRING)
+def item(items: Sequence[Any], index: int) -> Any:
+    """The item or character at a position, counted from 0."""
+    return items[position(index, len(items))]
+
+
+def with_item(items: tuple[Any, ...], index: int, value: Any) -> tuple[Any, ...]:
+    return (*items[: position(index, len(items))], value, *items[index + 1 :])
+
+
+@builtin("[]", {"map": map_of(K, V), "key": K}, V)
+def look_up(map: dict[Any, Any], key: Any) -> Any:
+    """A key's value. A vector is snapped to the keys. `??` handles a key that is not there."""
+    if key not in map:
+        help = did_you_mean(key, map) if isinstance(key, str) else None
+        shown = quote(key) if isinstance(key, str) else show([key])[1:-1]
+        raise Fault("unknown-key", f"the map has no key {shown}", help or "handle it with `??`")
+    return map[key]
+
+
+def keys_of(map: dict[Any, Any] | VectorMap) -> tuple[Any, ...]:
+    if isinstance(map, VectorMap):
+        return tuple(map.keys.vectors(map.keys.entries.ids)[:, None])
+    return tuple(map)
+
+
+def with_key(map: dict[Any, Any], key: Any, value: Any) -> dict[Any, Any]:
+    return {**map, key: value}
+
+
+@builtin("+", {"a": list_of(T), "b": list_of(T)}, list_of(T))
+def concatenate(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
+    """One list after another."""
+    if len(a) + len(b) > MAX_ITEMS:
+        raise Fault("too-large", f"a list may have at most {MAX_ITEMS:,} items")
+    return a + b
+
+
+for _item in (STRING, INT, NUMBER, BOOL):
+    _lists = {"a": list_of(_item), "b": list_of(_item)}
+    builtin("==", _lists, BOOL, "Compare item by item.")(operator.eq)
+    builtin("!=", _lists, BOOL, "Compare item by item.")(operator.ne)

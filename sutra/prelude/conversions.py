@@ -1,0 +1,104 @@
+"""The operations that turn a value of one type into another."""
+
+from typing import Any
+
+import numpy as np
+
+from sutra.prelude import memory, numbers, text, truth
+from sutra.prelude.builtin import Builtin, internal
+from sutra.types import (
+    BOOL,
+    CODEBOOK,
+    ENTRIES,
+    FUZZY,
+    GRAPH,
+    INT,
+    MATCH,
+    NODES,
+    NUMBER,
+    STRING,
+    VECTOR,
+    Type,
+    list_of,
+)
+from sutra.values import Fuzzy
+from sutra.world import World
+from sutra_runtime.faults import Fault
+from sutra_runtime.memory.graph import Graph, Nodes
+from sutra_runtime.memory.matches import Matches
+
+Table = dict[tuple[Type, Type], Builtin]
+
+
+def _table(*rows: tuple[Type, Type, Any], batched: bool = False) -> Table:
+    return {(a, b): internal(run, [a], b, batched=batched) for a, b, run in rows}
+
+
+def _all_nodes(graph: Graph) -> Nodes:
+    nodes = Nodes.one_set(graph, np.arange(len(graph.labels)))
+    nodes.entries = graph.entries
+    return nodes
+
+
+def _search_nodes(world: World, nodes: Nodes) -> Any:
+    return nodes.entries if nodes.home else world.codebook_of(()).entries
+
+
+def _decided(p: float) -> bool:
+    if abs(p) < 0.5:
+        raise Fault("bad-value", f"{p:+.2f} is neither true nor false", "compare it, as in `p > 0`")
+    return p > 0
+
+
+# These apply anywhere.
+IMPLICIT: Table = _table(
+    (INT, NUMBER, float),
+    (FUZZY, NUMBER, float),
+    (BOOL, FUZZY, lambda b: Fuzzy(1 if b else -1)),
+    (GRAPH, CODEBOOK, lambda graph: graph),
+    (GRAPH, NODES, _all_nodes),
+    (GRAPH, ENTRIES, lambda graph: graph.entries),
+    (CODEBOOK, ENTRIES, lambda book: book.entries),
+    (NODES, ENTRIES, _search_nodes),
+    (list_of(STRING), ENTRIES, lambda world, texts: world.codebook_of(texts).entries),
+    (list_of(VECTOR), ENTRIES, lambda world, rows: memory.vector_list(world, rows).entries),
+) | _table(
+    (MATCH, STRING, Matches.labels),
+    (MATCH, VECTOR, Matches.vectors),
+    (MATCH, NODES, Matches.nodes),
+    batched=True,
+)
+
+# These apply only where one type is plainly wanted, so never to an operator's operands.
+ON_DEMAND: Table = _table(
+    (INT, FUZZY, truth.degree),
+    (NUMBER, FUZZY, truth.degree),
+    (NODES, list_of(STRING), lambda nodes: tuple(nodes.names()[0])),
+    (NODES, list_of(MATCH), lambda nodes: memory.listed(nodes.entries) if nodes.home else ()),
+    *((book, list_of(STRING), lambda book: tuple(book.labels)) for book in (CODEBOOK, GRAPH)),
+    *(
+        (book, list_of(MATCH), lambda book: memory.listed(book.entries))
+        for book in (CODEBOOK, GRAPH)
+    ),
+) | _table((NODES, VECTOR, memory.node_vector), batched=True)
+
+# These need a cast.
+EXPLICIT: Table = _table(
+    (NUMBER, INT, numbers.whole),
+    (BOOL, INT, lambda b: 1 if b else -1),
+    (BOOL, NUMBER, lambda b: 1.0 if b else -1.0),
+    (FUZZY, BOOL, _decided),
+    *((scalar, STRING, text.text_of) for scalar in (INT, NUMBER, BOOL, FUZZY)),
+)
+
+
+def each_item(conversion: Builtin) -> Builtin:
+    """Convert every item of a list."""
+
+    def convert_items(world: World, items: tuple[Any, ...]) -> tuple[Any, ...]:
+        context = (world,) if conversion.needs_world else ()
+        converted = [conversion.run(*context, item) for item in items]
+        return tuple([item[0] if isinstance(item, list) else item for item in converted])
+
+    (param,) = conversion.params.values()
+    return internal(convert_items, [list_of(param.type)], list_of(conversion.returns))

@@ -1,0 +1,195 @@
+"""The memory tier's builtins: snap, ranking and graphs."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sutra.prelude.builtin import Param, Topic
+from sutra.types import (
+    BOOL,
+    CODEBOOK,
+    ENTRIES,
+    GRAPH,
+    INT,
+    MATCH,
+    NODES,
+    NUMBER,
+    STRING,
+    VECTOR,
+    list_of,
+)
+from sutra.values import VectorMap
+from sutra.world import World
+from sutra_runtime.arrays import Floats, dots, unit
+from sutra_runtime.faults import Fault
+from sutra_runtime.memory import rank, snap
+from sutra_runtime.memory.codebook import Codebook, Entries, VectorList
+from sutra_runtime.memory.graph import Graph, Nodes
+from sutra_runtime.memory.matches import Matches, unjudged
+
+builtin = Topic("Memory")
+
+_AT_LEAST = Param(NUMBER, None)
+_APPROXIMATE = Param(BOOL, False)
+_LABEL = Param(STRING, each=True, verify=lambda book, label: book.ids([label]))
+_RELATION = Param(STRING, verify=Graph.relation)  # type: ignore[arg-type]
+_MATCH = {"m": MATCH}
+_SETS = {"a": NODES, "b": NODES}
+
+builtin(
+    "snap",
+    {"v": VECTOR, "where": ENTRIES, "at_least": _AT_LEAST},
+    MATCH,
+    """Which entry is this, under the noise? With `at_least`, which entry means about this, with
+    at least that cosine? The match is not found unless the answer is clear.""",
+    batched=True,
+)(snap.snap)
+
+
+@builtin("snap", {"v": VECTOR, "at_least": _AT_LEAST}, MATCH, batched=True)
+def snap_to_literals(world: World, v: Floats, at_least: float | None) -> Matches:
+    """Snap to the texts that the program embeds as literals."""
+    if not world.literal_texts:
+        help = "say where to search, as in `snap(v, Words)`"
+        raise Fault("empty", "the program embeds no literal text to snap to", help)
+    return snap.snap(v, world.literals, at_least)
+
+
+builtin(
+    "nearest",
+    {
+        "v": VECTOR,
+        "where": ENTRIES,
+        "k": Param(INT, 10),
+        "metric": Param(STRING, "cosine"),
+        "approximate": _APPROXIMATE,
+    },
+    list_of(MATCH),
+    """The `k` closest entries, best first, without judging them. With `metric: "euclidean"` the
+    score is the distance.""",
+    batched=True,
+)(rank.nearest)
+
+builtin(
+    "cone",
+    {
+        "origin": VECTOR,
+        "direction": VECTOR,
+        "where": ENTRIES,
+        "spread": Param(NUMBER, 0.5),
+        "k": Param(INT, 10),
+        "approximate": _APPROXIMATE,
+    },
+    list_of(MATCH),
+    """The entries whose displacement from `origin` has a cosine of at least `spread` with
+    `direction`, best first. That cosine is the score.""",
+    batched=True,
+)(rank.cone)
+
+
+@builtin("argmax_cosine", {"v": VECTOR, "candidates": list_of(VECTOR)}, VECTOR, batched=True)
+def argmax_cosine(v: Floats, candidates: Sequence[Floats]) -> Floats:
+    """The candidate with the highest cosine, without judging it. The first wins a tie."""
+    if not candidates:
+        raise Fault("empty", "there are no candidates to pick from")
+    rows = np.concatenate(candidates)
+    cosines = dots(snap.directions(v, "the query")[:, None], unit(rows))
+    cosines[:, ~rows.any(axis=1)] = -2
+    picked: Floats = rows[cosines.argmax(axis=1)]
+    return picked
+
+
+for _name, _type, _doc, _read in (
+    (".found", BOOL, "Whether the answer was clear.", lambda m: m.found.tolist()),
+    (".label", STRING, "The entry's label. An error if not found.", Matches.labels),
+    (".vector", VECTOR, "The entry's vector. An error if not found.", Matches.vectors),
+    (".score", NUMBER, "The best entry's cosine.", lambda m: m.scores.tolist()),
+    (".confidence", NUMBER, "How likely it is, from 0 to 1.", lambda m: m.confidences().tolist()),
+    (".runner_up", MATCH, "The next best entry that is no twin of it.", Matches.runners_up),
+):
+    builtin(_name, _MATCH, _type, _doc, batched=True)(_read)
+
+
+@builtin("==", {"a": MATCH, "b": MATCH}, BOOL)
+def same_label(a: Matches, b: Matches) -> bool:
+    """Whether the labels are equal."""
+    return a.labels() == b.labels()
+
+
+builtin("!=", {"a": MATCH, "b": MATCH}, BOOL, "Whether they differ.")(
+    lambda a, b: not same_label(a, b)
+)
+
+
+@builtin("[]", {"book": CODEBOOK, "label": _LABEL}, VECTOR, batched=True)
+def entry(book: Codebook, label: list[str]) -> Floats:
+    """An entry's vector. `??` handles a label that is not there."""
+    return book.vectors(book.ids(label))
+
+
+@builtin("[]", {"graph": GRAPH, "name": _LABEL}, NODES, batched=True)
+def node(graph: Graph, name: list[str]) -> Nodes:
+    """The set of just that node. `??` handles a name that is not there."""
+    return Nodes.singles(graph, graph.ids(name))
+
+
+builtin(
+    "hop",
+    {"from": NODES, "relation": _RELATION},
+    NODES,
+    'Follow every such edge from these nodes. `"~relation"` follows it backwards.',
+    batched=True,
+)(Nodes.hop)
+builtin(
+    ".having()",
+    {"graph": GRAPH, "relation": _RELATION},
+    NODES,
+    "The nodes that have such an edge.",
+    batched=True,
+)(Graph.having)
+builtin("|", _SETS, NODES, "Union.", batched=True)(operator.or_)
+builtin("&", _SETS, NODES, "Intersection.", batched=True)(operator.and_)
+builtin("-", _SETS, NODES, "Difference.", batched=True)(operator.sub)
+builtin("length", {"items": NODES}, INT, batched=True)(lambda nodes: nodes.sizes.tolist())
+builtin("length", {"items": CODEBOOK}, INT)(lambda book: len(book.labels))
+
+
+@builtin("==", _SETS, BOOL, batched=True)
+def same_nodes(a: Nodes, b: Nodes) -> Any:
+    """Whether they hold the same nodes."""
+    return (((a - b) | (b - a)).sizes == 0).tolist()
+
+
+builtin("!=", _SETS, BOOL, "Whether they differ.", batched=True)(
+    lambda a, b: [not same for same in same_nodes(a, b)]
+)
+
+
+def listed(where: Entries) -> tuple[Matches, ...]:
+    """Each entry as an exact match, which stands in for its label, its vector or its node."""
+    return tuple(unjudged(where, where.ids, np.ones(len(where.ids), np.float32)).split())
+
+
+def node_vector(nodes: Nodes) -> Floats:
+    if nodes.home is None or (nodes.sizes != 1).any():
+        title = f"only a single node has a vector, but this set has {nodes.sizes[0]}"
+        raise Fault("bad-value", title, "walk the set with `foreach`")
+    return nodes.home.vectors(nodes.ids)
+
+
+def vector_list(world: World, rows: Sequence[Floats], name: str = "the list") -> VectorList:
+    stacked = np.concatenate(rows) if rows else np.empty((0, world.space.width), np.float32)
+    return VectorList(name, stacked, world.space)
+
+
+def vector_map(world: World, keys: Sequence[Floats], values: tuple[Any, ...]) -> VectorMap:
+    return VectorMap(vector_list(world, keys, "the map's keys"), values)
+
+
+def with_vector_key(world: World, map: VectorMap, key: Floats, value: Any) -> VectorMap:
+    """Replace the value of that very key, or else add one."""
+    keys = map.keys.vectors(map.keys.entries.ids)
+    others = np.flatnonzero(~np.isclose(keys, key, rtol=1e-5, atol=1e-6).all(axis=1))
+    return vector_map(world, [keys[others], key], (*(map.values[i] for i in others), value))

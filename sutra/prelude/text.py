@@ -1,0 +1,48 @@
+"""Strings and printing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sutra.prelude.builtin import Param, Topic
+from sutra.types import INT, NUMBER, STRING, VOID, T, list_of
+from sutra.values import plain, show
+from sutra_runtime.faults import Fault
+
+builtin = Topic("Text")
+
+MAX_STRING = 10_000_000
+
+
+def text_of(value: str | bool | float) -> str:
+    """As in a template's hole: numbers have at most six decimals, and no trailing zeros."""
+    if isinstance(value, float):
+        return f"{value:z.6f}".rstrip("0").removesuffix(".")
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+@builtin("join", {"parts": list_of(STRING), "separator": Param(STRING, "")}, STRING)
+def join(parts: Sequence[str], separator: str) -> str:
+    """The parts in one string, with the separator between them."""
+    if sum(map(len, parts)) + len(separator) * (len(parts) - 1) > MAX_STRING:
+        raise Fault("too-large", f"a string may have at most {MAX_STRING:,} characters")
+    return separator.join(parts)
+
+
+@builtin("+", {"a": STRING, "b": STRING}, STRING)
+@builtin("+", {"a": STRING, "b": INT}, STRING)
+@builtin("+", {"a": STRING, "b": NUMBER}, STRING)
+def concatenate(*parts: str | float) -> str:
+    """Join strings. A number is written as in a template."""
+    return join([text_of(part) for part in parts], "")
+
+
+@builtin("split", {"text": STRING, "separator": Param(STRING, None)}, list_of(STRING))
+def split(text: str, separator: str | None) -> tuple[str, ...]:
+    """The parts between separators: words if there is none, and characters if it is empty."""
+    return tuple(text if separator == "" else text.split(separator))
+
+
+@builtin("print", {"value": T}, VOID, prints=True)
+def print_(value: Any) -> str:
+    """Write a value and a line end, as `sutra run` writes the result of `main`."""
+    return show(plain(value))

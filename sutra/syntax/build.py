@@ -1,0 +1,224 @@
+"""Building the syntax tree from Lark's, one method for each rule of the grammar."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+from lark import Token, Tree
+
+from sutra.diagnostics import Diagnostic, SutraError
+from sutra.source import Source, Span
+from sutra.stack import MAX_NESTING
+from sutra.syntax import tree as ast
+from sutra.types import MAX_INT
+
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
+_TEMPLATE_PART = re.compile(r'((?:[^\\{]|\\.)+)|\{((?:[^}"]|"(?:[^"\\]|\\.)*")*)\}')
+_SPELLINGS = {"and": "&&", "or": "||", "not": "!", "~": "!"}
+_SETTINGS = ("substrate", "binding")
+
+
+def _unescape(text: str) -> str:
+    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), text)
+
+
+def _operator(token: Token) -> str:
+    return _SPELLINGS.get(token.lower(), token.lower())
+
+
+class Builder:
+    """Works on text that starts at `offset` in the source. Mistakes are added to `problems`."""
+
+    def __init__(
+        self,
+        source: Source,
+        offset: int,
+        problems: list[Diagnostic],
+        parse_hole: Callable[[Span], ast.Expr],
+    ) -> None:
+        self._source = source
+        self._offset = offset
+        self._problems = problems
+        self._parse_hole = parse_hole
+
+    def build(self, tree: Tree[Token], depth: int = 0) -> Any:
+        span = Span(self._source, 0, 0) if tree.meta.empty else self._span(tree.meta)
+        if depth > MAX_NESTING:
+            title = f"this is nested over {MAX_NESTING:,} levels deep"
+            raise SutraError([Diagnostic("too-deep", title, span, help="split it into statements")])
+        children = [self.build(c, depth + 1) if isinstance(c, Tree) else c for c in tree.children]
+        return getattr(self, tree.data)(span, *children)
+
+    def _span(self, place: Any) -> Span:
+        return Span(self._source, self._offset + place.start_pos, self._offset + place.end_pos)
+
+    def _name(self, token: Token) -> ast.Name:
+        return ast.Name(self._span(token), str(token))
+
+    def _wrong(self, span: Span, title: str, help: str | None = None) -> ast.Block:
+        self._problems.append(Diagnostic("syntax", title, span, help=help))
+        return ast.Block(span, ())
+
+    def _sequence(self, _: Span, *items: Any) -> tuple[Any, ...]:
+        return items
+
+    program = parameters = arguments = _sequence
+
+    # Declarations
+
+    def function(self, span: Span, returns: Any, name: Token, parameters: Any, body: Any) -> Any:
+        return ast.Function(span, returns, self._name(name), parameters, body)
+
+    def parameter(self, _: Span, type: ast.TypeName, name: Token) -> Any:
+        return ast.Parameter(type, self._name(name))
+
+    def type_name(self, span: Span, name: Token, *args: ast.TypeName) -> Any:
+        return ast.TypeName(span, str(name), args)
+
+    def variable(self, span: Span, type: ast.TypeName, name: Token, value: ast.Expr) -> Any:
+        if type.name == "codebook" and isinstance(value, ast.ListLiteral):
+            return ast.Memory(span, type.name, self._name(name), value)
+        if type.name == "role":
+            type = type._replace(name="vector")
+        return ast.Variable(span, self._name(name), type, value)
+
+    def names(self, span: Span, type: ast.TypeName, *tokens: Token) -> Any:
+        names = tuple(map(self._name, tokens))
+        if type.name == "role":
+            return ast.Roles(span, names)
+        if len(names) > 1:
+            return self._wrong(span, "only roles can be declared several at a time")
+        if type.name in _SETTINGS:
+            return ast.Setting(span, type.name, names[0])
+        return ast.Variable(span, names[0], type, None)
+
+    def from_file(
+        self, span: Span, type: ast.TypeName, name: Token, path: Token, options: Any
+    ) -> Any:
+        if type.name not in ("codebook", "graph"):
+            return self._wrong(type.span, "only a `codebook` or a `graph` can come from a file")
+        origin = self.string(self._span(path), path)
+        return ast.Memory(span, type.name, self._name(name), origin, options or ())
+
+    def hyphenated_setting(self, span: Span, type: ast.TypeName, first: Token, last: Token) -> Any:
+        value = ast.Name(self._span(first).to(self._span(last)), f"{first}-{last}")
+        return self._setting(span, type.name, value)
+
+    def setting(self, span: Span, name: Token, value: Token) -> Any:
+        return self._setting(span, str(name), ast.Name(self._span(value), _unescape(value[1:-1])))
+
+    def _setting(self, span: Span, name: str, value: ast.Name) -> Any:
+        if name not in _SETTINGS:
+            help = f"a call needs brackets, as in `{name}(...)`; the settings are `substrate` and `binding`"
+            return self._wrong(span, "this is not a statement", help)
+        return ast.Setting(span, name, value)
+
+    def var(self, span: Span, copies: Token | None, name: Token, type: Any, value: Any) -> Any:
+        count = self.number(self._span(copies), copies) if copies else None
+        return ast.Variable(span, self._name(name), type, value, copies=count)
+
+    def const(self, span: Span, name: Token, type: Any, value: ast.Expr) -> Any:
+        return ast.Variable(span, self._name(name), type, value, constant=True)
+
+    def typed_const(self, span: Span, type: ast.TypeName, name: Token, value: ast.Expr) -> Any:
+        return self.const(span, name, type, value)
+
+    # Statements
+
+    def block(self, span: Span, *body: ast.Statement) -> Any:
+        return ast.Block(span, body)
+
+    def evaluate(self, span: Span, effect: ast.Expr) -> Any:
+        if isinstance(effect, ast.Call | ast.Assign | ast.Step):
+            return ast.Evaluate(span, effect)
+        if isinstance(effect, ast.Name) and effect.text in ("break", "continue"):
+            help = "put the test in the loop's condition, or `return` from a function"
+            return self._wrong(effect.span, f"Sutra has no `{effect.text}`", help)
+        return self._wrong(
+            effect.span, "this does nothing", "a statement is a call or an assignment"
+        )
+
+    def element(self, _: Span, *parts: Any) -> Any:
+        return parts[0] if len(parts) == 2 else None, self._name(parts[-1])
+
+    def foreach(self, span: Span, element: Any, items: ast.Expr, body: ast.Block) -> Any:
+        return ast.Foreach(span, element[0], element[1], items, body)
+
+    def loop(self, span: Span, control: ast.Expr, counter: Token | None, body: ast.Block) -> Any:
+        return ast.Loop(span, control, self._name(counter) if counter else None, body)
+
+    if_ = staticmethod(ast.If)
+    return_ = staticmethod(ast.Return)
+
+    # Expressions
+
+    def name(self, _: Span, token: Token) -> Any:
+        return self._name(token)
+
+    def number(self, span: Span, token: Token) -> ast.Literal:
+        value = float(token)
+        if token.isdigit() and value <= MAX_INT + 1 and int(token.lstrip("0") or 0) <= MAX_INT:
+            return ast.Literal(span, int(token.lstrip("0") or 0))
+        if token.isdigit() or math.isinf(value):
+            self._wrong(span, "this number is too large")
+        return ast.Literal(span, value)
+
+    def string(self, span: Span, token: Token) -> ast.Literal:
+        return ast.Literal(span, _unescape(token[1:-1]))
+
+    def truth(self, span: Span, token: Token) -> Any:
+        return ast.Literal(span, {"true": True, "false": False}.get(token))
+
+    def template(self, span: Span, _: Token) -> Any:
+        parts: list[ast.Expr] = []
+        for part in _TEMPLATE_PART.finditer(self._source.text, span.start + 2, span.end - 1):
+            if part[1]:
+                parts.append(ast.Literal(Span(self._source, *part.span()), _unescape(part[1])))
+            else:
+                parts.append(self._parse_hole(Span(self._source, *part.span(2))))
+        return ast.Template(span, tuple(parts))
+
+    def list_(self, span: Span, *items: ast.Expr) -> Any:
+        return ast.ListLiteral(span, items)
+
+    def map_(self, span: Span, *items: ast.Expr) -> Any:
+        return ast.MapLiteral(span, items[::2], items[1::2])
+
+    def group(self, span: Span, inner: ast.Expr) -> Any:
+        return inner._replace(span=span) if isinstance(inner, ast.Name) else inner
+
+    def cast(self, span: Span, type: ast.Expr, operand: ast.Expr) -> Any:
+        if isinstance(type, ast.Name):
+            return ast.Cast(span, ast.TypeName(type.span, type.text), operand)
+        self._wrong(operand.span, "expected an operator or `;` before this")
+        return operand
+
+    def call(self, span: Span, callee: ast.Expr, arguments: tuple[ast.Argument, ...]) -> Any:
+        bracketed = isinstance(callee, ast.Name) and self._source.text[callee.span.start] == "("
+        if bracketed and len(arguments) == 1 and not arguments[0].name:
+            return self.cast(span, callee, arguments[0].value)
+        return ast.Call(span, callee, arguments)
+
+    def argument(self, _: Span, name: Token | None, value: ast.Expr) -> Any:
+        return ast.Argument(self._name(name) if name else None, value)
+
+    def member(self, span: Span, owner: ast.Expr, name: Token) -> Any:
+        return ast.Member(span, owner, self._name(name))
+
+    index = staticmethod(ast.Index)
+
+    def unary(self, span: Span, operator: Token, operand: ast.Expr) -> Any:
+        return ast.Unary(span, _operator(operator), operand)
+
+    def binary(self, span: Span, left: ast.Expr, operator: Token, right: ast.Expr) -> Any:
+        return ast.Binary(span, _operator(operator), left, right)
+
+    def comparison(self, span: Span, *parts: Any) -> Any:
+        return ast.Comparison(span, tuple(str(part) for part in parts[1::2]), parts[::2])
+
+    def assign(self, span: Span, target: ast.Expr, operator: Token, value: ast.Expr) -> Any:
+        return ast.Assign(span, target, operator[:-1] or None, value)
+
+    def step(self, span: Span, target: ast.Expr, operator: Token) -> Any:
+        return ast.Step(span, target, operator[0])

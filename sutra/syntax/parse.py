@@ -1,0 +1,127 @@
+"""Running the parser, and putting its complaints into words."""
+
+import re
+from functools import cache as once
+
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+
+from sutra.diagnostics import Diagnostic, SutraError
+from sutra.source import Source, Span
+from sutra.syntax import tree as ast
+from sutra.syntax.build import Builder
+from sutra_grammar import grammar
+from sutra_runtime import cache
+from sutra_runtime.faults import Fault, listing
+
+_MAX_RECOVERIES = 20
+_OPERATORS = {"PLUS", "STAR"}
+_TERMINALS = {"NAME": "a name", "STRING": "a string", "NUMBER": "a number", "_IN": "`in`"}
+_PUNCTUATION = ("SEMICOLON", "RPAR", "RSQB", "RBRACE", "COMMA", "COLON")
+_HINTS = {
+    r"\s*(while|do)\b": "write `loop (condition) { ... }`",
+    r"\s*for\b": "write `loop (count as i) { ... }` or `foreach (var x in items) { ... }`",
+    r"\s*var\s+\w+\s+\w": "write `var x : T = ...` or `T x = ...`",
+    r"\s*(function|def|fn)\s+\w+\s*\(|\s*\w+\s+\w+\s*\(": "a function starts like `function void name(`",
+    r".*,\s*[])}]": "there is no comma after the last item",
+}
+
+
+@once
+def parser() -> Lark:
+    try:
+        # Lark unpickles its cache, so that must be in a folder that only this user can write to.
+        stored: str | bool = str(cache.folder("parser") / "tables.pickle")
+    except Fault:
+        stored = False
+    return Lark(
+        grammar(), parser="lalr", start=["program", "expr"], propagate_positions=True, cache=stored
+    )
+
+
+def parse(source: Source) -> tuple[ast.Statement, ...]:
+    problems: list[Diagnostic] = []
+
+    def read(span: Span, start: str = "expr") -> ast.Expr:
+        def recover(error: UnexpectedInput) -> bool:
+            problems.append(_explain(error, span))
+            if not _lacks_semicolon(error, span) or len(problems) > _MAX_RECOVERIES:
+                raise SutraError(problems)
+            assert isinstance(error, UnexpectedToken)
+            error.interactive_parser.feed_token(Token.new_borrow_pos("SEMICOLON", ";", error.token))
+            try:
+                error.interactive_parser.feed_token(error.token)
+            except UnexpectedToken:
+                raise SutraError(problems) from None
+            return True
+
+        tree = parser().parse(source.text[span.start : span.end], start, on_error=recover)
+        built: ast.Expr = Builder(source, span.start, problems, read).build(tree)
+        return built
+
+    program = read(Span(source, 0, len(source.text)), "program")
+    if problems:
+        raise SutraError(
+            sorted(problems, key=lambda problem: problem.span.start if problem.span else 0)
+        )
+    return tuple(program)  # type: ignore[arg-type]
+
+
+def _previous_end(error: UnexpectedToken, text: Span) -> int:
+    """Where the last good token ends."""
+    last = error.token if error.token.type == "$END" else None
+    for value in reversed(error.interactive_parser.parser_state.value_stack):
+        if last is None and (isinstance(value, Token) or not value.meta.empty):
+            last = value if isinstance(value, Token) else value.meta
+    return text.start + (getattr(last, "end_pos", None) or 0)
+
+
+def _lacks_semicolon(error: UnexpectedInput, text: Span) -> bool:
+    """Whether a `;` fits here, and the line or block ends here too."""
+    if not isinstance(error, UnexpectedToken) or error.token.type == "$END":
+        return False
+    gap = text.source.text[_previous_end(error, text) : text.start + (error.token.start_pos or 0)]
+    ends = "\n" in gap or error.token.type == "RBRACE"
+    return ends and error.token.type != "LBRACE" and "SEMICOLON" in error.accepts
+
+
+def _explain(error: UnexpectedInput, text: Span) -> Diagnostic:
+    source = text.source
+    start = text.start + (error.pos_in_stream or 0)
+    if source.text.startswith("/*", start) or (start and source.text.startswith("/*", start - 1)):
+        return Diagnostic("syntax", "this comment never ends", Span(source, start, start + 1))
+    if isinstance(error, UnexpectedCharacters):
+        title, help = f"unexpected character `{error.char}`", None
+        if source.text.startswith(('"', '$"'), start):
+            title = "this string does not end on its line"
+            help = "close every `{` in it, or write `\\{`" if error.char == "$" else None
+        elif error.char in "'\u2018\u2019\u201c\u201d":
+            help = 'strings use straight double quotes: "..."'
+        return Diagnostic("syntax", title, Span(source, start, start + 1), help=help)
+
+    assert isinstance(error, UnexpectedToken)
+    end = _previous_end(error, text)
+    if _lacks_semicolon(error, text):
+        return Diagnostic("syntax", "expected `;`", Span(source, end, end), "add it here")
+    expected = f"expected {_expected(set(error.accepts))}"
+    if error.token.type == "$END":
+        title = "the file ends too soon" if text.start == 0 else "this hole ends too soon"
+        return Diagnostic("syntax", title, Span(source, end, end), expected)
+    span = Span(source, start, start + len(error.token))
+    line = source.text[start - span.column + 1 : span.end][:500]
+    help = next((hint for pattern, hint in _HINTS.items() if re.match(pattern, line)), None)
+    return Diagnostic("syntax", f"unexpected `{error.token[:40]}`", span, expected, help)
+
+
+def _expected(accepted: set[str]) -> str:
+    if "RETURN" in accepted:
+        return "a statement or `}`" if "RBRACE" in accepted else "a statement"
+    words = []
+    if accepted & _OPERATORS == _OPERATORS:
+        words, accepted = ["an operator"], accepted.intersection(_PUNCTUATION)
+    elif "TEMPLATE" in accepted:
+        words, accepted = ["a value"], accepted.intersection(_PUNCTUATION)
+    for name in sorted(accepted - {"$END"}):
+        pattern = parser().get_terminal(name).pattern
+        if word := _TERMINALS.get(name, f"`{pattern.value}`" if pattern.type == "str" else ""):
+            words.append(word)
+    return "a call or an assignment" if len(words) > 6 else listing(words, "or")

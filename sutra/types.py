@@ -1,0 +1,57 @@
+"""Sutra's static types."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+MAX_INT = 2**63 - 1
+
+
+class Type(NamedTuple):
+    name: str
+    args: tuple[Type, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.name}<{', '.join(map(str, self.args))}>" if self.args else self.name
+
+    def holds(self, part: Type) -> bool:
+        return self == part or any(arg.holds(part) for arg in self.args)
+
+
+INT = Type("int")
+NUMBER = Type("number")
+BOOL = Type("bool")
+FUZZY = Type("fuzzy")
+STRING = Type("string")
+VECTOR = Type("vector")
+MATCH = Type("match")
+NODES = Type("nodes")
+CODEBOOK = Type("codebook")
+GRAPH = Type("graph")
+VOID = Type("void")
+# Written without its items' types, which then come from the first value that it is given.
+TUPLE = Type("tuple")
+
+# The rest cannot be written in a program.
+ENTRIES = Type("entries")  # anything that can be searched
+NOTHING = Type("nothing")  # the items of an empty literal
+ERROR = Type("error")  # fits anywhere, so that one mistake gives one message
+T, K, V = Type("T"), Type("K"), Type("V")
+VARIABLES = (T, K, V)
+
+SCALARS = (INT, NUMBER, BOOL, FUZZY, STRING)
+MAP_KEYS = (STRING, INT, NUMBER, BOOL, VECTOR)
+NAMED = {
+    **{t.name: t for t in (*SCALARS, VECTOR, MATCH, NODES, CODEBOOK, GRAPH, VOID)},
+    "float": NUMBER,
+    "scalar": NUMBER,
+    "String": STRING,
+}
+
+
+def list_of(item: Type) -> Type:
+    return Type("list", (item,))
+
+
+def map_of(key: Type, value: Type) -> Type:
+    return Type("map", (key, value))
