@@ -1,9 +1,21 @@
 """Sutra: vector-symbolic programs over frozen text embeddings."""
 
-from sutra.api import compile, load
-from sutra.diagnostics import Diagnostic, SutraError
-from sutra.driver import Program
-from sutra_runtime.faults import SutraWarning
-from sutra_runtime.memory.matches import Match
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sutra.api import Diagnostic, Match, Program, SutraError, SutraWarning, compile, load
 
 __all__ = ["Diagnostic", "Match", "Program", "SutraError", "SutraWarning", "compile", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command can choose how its imports are made.
+    if name not in __all__:
+        raise AttributeError(f"module 'sutra' has no attribute {name!r}")
+    from sutra import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,3 +1,41 @@
-from sutra.cli import main
+"""The entry point of the `sutra` command."""
 
-main()
+import gc
+import os
+import sys
+import warnings
+
+
+def main() -> None:
+    # Imports make much that lasts and no garbage; collecting during them is a tenth of a warm run.
+    gc.disable()
+    from sutra.cli.commands import app
+    from sutra.cli.output import err
+    from sutra.diagnostics import SutraError, UsageError, reporting
+    from sutra_runtime.faults import SutraWarning
+
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+    warnings.simplefilter("ignore")
+    warnings.simplefilter("always", SutraWarning)
+    warnings.showwarning = lambda message, *_, **__: err(f"warning: {message}")
+    try:
+        try:
+            with reporting():
+                app(prog_name="sutra")
+        finally:
+            sys.stdout.flush()
+            gc.freeze()
+    except SutraError as error:
+        err(error)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except (OSError, UnicodeEncodeError) as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            err(f"error: {error}")
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

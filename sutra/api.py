@@ -4,11 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sutra.diagnostics import Diagnostic, UsageError, reporting
+from sutra.diagnostics import Diagnostic, SutraError, UsageError, reporting
 from sutra.driver import Program
 from sutra.options import Options
 from sutra.source import Source
-from sutra_runtime.faults import did_you_mean, listing
+from sutra_runtime.faults import SutraWarning, did_you_mean, listing
+from sutra_runtime.memory.matches import Match
+
+__all__ = ["Diagnostic", "Match", "Program", "SutraError", "SutraWarning", "compile", "load"]
 
 
 def load(path: str | os.PathLike[str], **options: Any) -> Program:

@@ -69,7 +69,7 @@ class Program:
     def map(self, name: str, /, *sequences: Any, **named: Any) -> Any:
         """Call a function for each row, as one batch, given one sequence for each parameter.
 
-        Gives an (n, d) array for vectors and otherwise a list, and raises for the first row to fail.
+        Gives an (n, d) array for vectors and otherwise a list. Raises for the first failing row.
         """
         inputs = [_sequence(given) for given in self._order(name, sequences, named)]
         if len(sizes := {len(given) for given in inputs}) != 1:
@@ -107,7 +107,7 @@ class Program:
         return self.functions[name]
 
     def batch(self, name: str, inputs: Sequence[Sequence[Any]], count: int) -> Outcome:
-        """Run `count` rows together, with one sequence for each parameter. Rows fail on their own."""
+        """Run `count` rows together, given a sequence for each parameter. Rows fail alone."""
         function = self.function(name)
         batch = Batch(count, self._globals, self._max_steps, self._write)
         try:

@@ -18,7 +18,7 @@ Flags = NDArray[np.bool_]
 
 
 def dots(a: Floats, b: Floats) -> Floats:
-    """(q, d), (q, d) -> (q,). Unlike a matrix product, a row's result never depends on its batch."""
+    """(q, d), (q, d) -> (q,). Unlike in a matrix product, no row depends on its batch."""
     products: Floats = np.vecdot(a, b)
     return products
 
@@ -50,7 +50,14 @@ def run_starts(keys: Indices) -> Flags:
     return starts
 
 
+def distinct(keys: Indices) -> Indices:
+    """Sorted, without repeats. `np.unique` is slower, and imports `numpy.ma`."""
+    keys = np.sort(keys)
+    return keys[run_starts(keys)]
+
+
 def ranges(starts: Indices, counts: Indices) -> Indices:
     """Join `arange(start, start + count)` for every pair."""
     before = counts.cumsum() - counts
-    return np.repeat(starts - before, counts) + np.arange(counts.sum())
+    joined: Indices = np.repeat(starts - before, counts) + np.arange(counts.sum())
+    return joined

@@ -145,7 +145,7 @@ def _opening(lines: Iterator[Line]) -> list[Line]:
 def _find_header(
     opening: list[Line], columns: Callable[[list[str]], list[int] | None]
 ) -> tuple[int, str, list[int]] | None:
-    """The first line whose cells `columns` recognises: its position, separator and columns."""
+    """The first line that `columns` recognises: its position, separator and columns."""
     for position, (_, line) in enumerate(opening):
         for separator in _SEPARATORS:
             if (found := columns(_split(line, separator))) is not None:
@@ -180,7 +180,7 @@ def _ragged(path: Path, line: int, cells: list[str], width: int) -> SetupFault |
 
 
 def read_table(path: Path, wanted: Sequence[str]) -> Iterator[Row]:
-    """Stream the rows of a table that has the wanted columns. A title above the header is skipped."""
+    """Stream a table that has the wanted columns. A title above the header is skipped."""
     lines = _lines(path)
     opening = _opening(lines)
     first = next((line for line in opening if line[1].strip(f" {_SEPARATORS}")), None)

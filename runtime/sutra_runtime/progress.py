@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress(task: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
-    """Yield a function to call with each amount done. A log gets far fewer updates than a terminal."""
+    """Yield a function to call with each amount done. A log gets few updates."""
     from tqdm import tqdm
 
     interval = 0.1 if sys.stderr.isatty() else 10

@@ -107,8 +107,7 @@ def call_builtin(
     assigned = [(b, _assign(shown, b.params, given, span)) for b in PRELUDE[name]]
     fits = [_fit(b, slots, span, not operator) for b, slots in assigned if isinstance(slots, list)]
     if not fits:
-        assert isinstance(problem := assigned[0][1], Diagnostic)
-        cx.report(problem)
+        cx.report(next(problem for _, problem in assigned if isinstance(problem, Diagnostic)))
         return failed(span)
     best, *others = sorted(fits, key=lambda fit: (len(fit.misfits), fit.cost))
     kinds = [f"`{value.type}`" for _, value in given]

@@ -145,13 +145,15 @@ def attempt(value: Typed, target: Type, on_demand: bool = True) -> tuple[Typed, 
         if value.type == INT and target == NUMBER and literal(value) is not None:
             return constant(float(literal(value)), NUMBER, value.span), found[1]
         return apply(found[0], [value], value.span), found[1]
-    # Two steps: matches are searched by their labels, and a set is listed through its matches.
-    between = (
-        list_of(STRING) if target == ENTRIES else list_of(MATCH) if target.name == "list" else None
-    )
-    if on_demand and between and between != target and (first := attempt(value, between)):
-        if first[0].items is None and (second := _conversion(between, target, on_demand)):
-            return apply(second[0], [first[0]], value.span), first[1] + second[1]
+    return _through_list(value, target) if on_demand else None
+
+
+def _through_list(value: Typed, target: Type) -> tuple[Typed, int] | None:
+    """Two steps: matches are searched by their labels, and a set is listed through its matches."""
+    between = list_of(STRING if target == ENTRIES else MATCH)
+    second = _conversion(between, target, on_demand=True)
+    if second and (first := attempt(value, between)):
+        return apply(second[0], [first[0]], value.span), first[1] + second[1]
     return None
 
 
@@ -176,9 +178,8 @@ def common_type(values: Sequence[Typed]) -> Type | None:
         return ERROR
     for on_demand in (False, True):
         for type in candidates:
-            if type != FUZZY or not on_demand:
-                if all(attempt(value, type, on_demand) for value in values):
-                    return type
+            if all(attempt(value, type, on_demand) for value in values):
+                return type
     return None
 
 

@@ -48,9 +48,9 @@ def check(source: Source, program: Sequence[ast.Statement], options: Options) ->
     if cx.diagnostics:
         raise SutraError(sorted(cx.diagnostics, key=lambda d: d.span.start if d.span else 0))
     top = ir.Function("", {}, VOID, cx.body.slots, tuple(body))
-    for node in ir.walk(*top.body, *(step for f in cx.functions.values() for step in f.body)):
-        match node:
-            case ir.Apply(builtin, (ir.Const(text),)) if builtin.run is algebra.embed:
+    for inner in ir.walk(*top.body, *(step for f in cx.functions.values() for step in f.body)):
+        match inner:
+            case ir.Apply(operation, (ir.Const(text),)) if operation.run is algebra.embed:
                 world.literal_texts[text] = None
     return Module(world, top, cx.functions, [g for g in cx.graphs if isinstance(g, Graph)])
 

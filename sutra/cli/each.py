@@ -26,7 +26,7 @@ def run_each(
 ) -> bool:
     """Write one line a row, and tell whether every row succeeded. `say` writes a row's prints."""
     rows = files.read_table(path, list(program.function(name).parameters))
-    line = {"text": _text_line, "json": _json_line, "csv": _CsvLines()}[format]
+    line = _CsvLines() if format == "csv" else _json_line if format == "json" else _text_line
     done = failed = 0
     while block := list(islice(rows, ROWS_A_BATCH)):
         good = [row.wanted for row in block if not row.fault]

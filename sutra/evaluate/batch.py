@@ -18,7 +18,7 @@ class Abandoned(Exception):
 
 
 class Batch:
-    """A failed row keeps its first fault. It borrows values until its statement ends, then leaves."""
+    """A failed row keeps its first fault, borrows values until its statement ends, and leaves."""
 
     def __init__(
         self, count: int, globals: dict[str, Any], max_steps: int, write: Callable[[str], object]

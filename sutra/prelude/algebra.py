@@ -45,7 +45,7 @@ def unbind(world: World, role: Floats, record: Floats) -> Floats:
 
 @builtin("rotate", {"role": VECTOR, "v": VECTOR}, VECTOR, batched=True)
 def rotate(role: Floats, v: Floats) -> Floats:
-    """Bind by rotation, whatever the scheme. It neither commutes nor cancels itself, so it nests."""
+    """Bind by rotation, whatever the scheme. It does not commute or cancel, so it nests."""
     return _ROTATION.bind(key_for(_ROTATION, role), v)
 
 

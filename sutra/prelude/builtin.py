@@ -1,6 +1,6 @@
 """How a builtin is declared: once, with its signature, its behaviour and its documentation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from sutra.types import MATCH, NODES, VECTOR, Type
@@ -82,7 +82,7 @@ class Topic:
     def __call__(
         self,
         names: str,
-        params: dict[str, Type | Param],
+        params: Mapping[str, Type | Param],
         returns: Type,
         doc: str = "",
         *,

@@ -23,7 +23,6 @@ builtin("!=", _FUZZIES, BOOL)(operator.ne)
 builtin("!", {"a": FUZZY}, FUZZY)(lambda a: Fuzzy(-a))
 builtin("xor", _FUZZIES, FUZZY)(lambda a, b: Fuzzy(-a * b))
 builtin("xnor", _FUZZIES, FUZZY)(lambda a, b: Fuzzy(a * b))
-builtin("nand", _FUZZIES, FUZZY)(lambda a, b: Fuzzy(-both(a, b)))
 
 
 @builtin("&& &", _FUZZIES, FUZZY)
@@ -36,6 +35,9 @@ def both(a: float, b: float) -> Fuzzy:
 def either(a: float, b: float) -> Fuzzy:
     """Or: `(a + b - ab + a² + b² - a²b²) / 2`. On two `bool`s it short-circuits."""
     return Fuzzy(-both(-a, -b))
+
+
+builtin("nand", _FUZZIES, FUZZY)(lambda a, b: Fuzzy(-both(a, b)))
 
 
 @builtin("defuzzy", {"p": FUZZY}, FUZZY)

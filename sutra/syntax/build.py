@@ -110,7 +110,7 @@ class Builder:
 
     def _setting(self, span: Span, name: str, value: ast.Name) -> Any:
         if name not in _SETTINGS:
-            help = f"a call needs brackets, as in `{name}(...)`; the settings are `substrate` and `binding`"
+            help = f"a call needs brackets, as in `{name}(...)`"
             return self._wrong(span, "this is not a statement", help)
         return ast.Setting(span, name, value)
 

@@ -21,7 +21,7 @@ _HINTS = {
     r"\s*(while|do)\b": "write `loop (condition) { ... }`",
     r"\s*for\b": "write `loop (count as i) { ... }` or `foreach (var x in items) { ... }`",
     r"\s*var\s+\w+\s+\w": "write `var x : T = ...` or `T x = ...`",
-    r"\s*(function|def|fn)\s+\w+\s*\(|\s*\w+\s+\w+\s*\(": "a function starts like `function void name(`",
+    r"\s*\w+\s+\w+\s*\(": "a function starts with its result type, as in `function void name(`",
     r".*,\s*[])}]": "there is no comma after the last item",
 }
 

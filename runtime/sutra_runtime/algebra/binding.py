@@ -21,6 +21,7 @@ Key = NDArray[Any]
 class Binding(Protocol):
     """`bind` is linear in the filler, and `unbind` with the same key undoes it."""
 
+    def __hash__(self) -> int: ...
     def key(self, role: Floats) -> Key: ...
     def bind(self, key: Key, filler: Floats) -> Floats: ...
     def unbind(self, key: Key, record: Floats) -> Floats: ...
@@ -101,7 +102,7 @@ class Hadamard:
 
 
 class Convolution:
-    """Circular convolution with the role's mask, its spectrum flattened so that it can be undone."""
+    """Circular convolution with the role's mask, its spectrum flattened to be invertible."""
 
     def key(self, role: Floats) -> Key:
         spectrum = np.fft.rfft(mask(role).astype(np.float64))
@@ -110,8 +111,8 @@ class Convolution:
         return phases
 
     def bind(self, key: Key, filler: Floats) -> Floats:
-        bound: Floats = np.fft.irfft(key * np.fft.rfft(filler), n=filler.shape[1])
-        return bound
+        bound = np.fft.irfft(key * np.fft.rfft(filler), n=filler.shape[1])
+        return bound.astype(np.float32, copy=False)
 
     def unbind(self, key: Key, record: Floats) -> Floats:
         return self.bind(key.conj(), record)

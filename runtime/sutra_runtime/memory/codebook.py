@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sutra_runtime import cache, hashing
-from sutra_runtime.arrays import Floats, Indices, blocks, lengths, unit
+from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
 from sutra_runtime.faults import Fault, did_you_mean, quote
 from sutra_runtime.memory.meaning import MeaningTest
 from sutra_runtime.memory.table import Table
@@ -144,7 +144,7 @@ class Codebook(Book):
     def vectors(self, ids: Indices) -> Floats:
         vectors, there = self._known
         if not (present := there[ids]).all():
-            missing = np.unique(ids[~present])
+            missing = distinct(ids[~present])
             vectors[missing] = self._compute(missing)
             there[missing] = True
         return vectors.take(ids, axis=0)
@@ -200,7 +200,7 @@ class Codebook(Book):
         fewest, most = _MEANING_SAMPLE
         if (typical := self.space.typical) is None or len(self.labels) < fewest:
             return super().meaning
-        sample = np.unique(np.linspace(0, len(self.labels) - 1, most).astype(np.intp))
+        sample = distinct(np.linspace(0, len(self.labels) - 1, most).astype(np.intp))
         return MeaningTest.cached(
             self.space.cache_path(".npy", "meaning", *self._texts(sample)),
             lambda: np.concatenate([typical, unit(self.vectors(sample))]),

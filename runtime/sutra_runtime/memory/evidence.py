@@ -6,7 +6,7 @@ If a query is an entry plus noise of unknown strength, an entry at cosine `s` ha
 
 import math
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +55,8 @@ class Odds:
 
     def _log_likelihood(self, scores: Doubles) -> Doubles:
         clipped = np.minimum(np.maximum(scores, 0), 1 - 1e-7)
-        return -self._power * np.log1p(-clipped * clipped)
+        logs: Doubles = -self._power * np.log1p(-clipped * clipped)
+        return logs
 
     def floor(self, best: Doubles) -> Doubles:
         """The lowest cosine at which an entry can sway the verdict, as a rival or as a twin."""
@@ -66,7 +67,7 @@ class Odds:
         return np.minimum(np.sqrt(-np.expm1(least / -self._power)), best - 1.5 * (1 - TWIN_COSINE))
 
     def weigh(self, queries: Floats, rows: Floats, pairs: Pairs) -> tuple[Findings, Floats]:
-        """Judge unit queries by their contenders among unit `rows`. Also gives the winners' rows."""
+        """Judge unit queries by their contenders among unit `rows`. Give the winners too."""
         asked, entries = pairs
         scores = _pair_dots(queries, asked, rows, entries)
         order = np.lexsort((entries, -scores, asked))
@@ -76,7 +77,8 @@ class Odds:
         best = score.astype(np.float64)
         own = self._log_likelihood(best)
         noise = np.exp(self._noise - own)
-        rivals = twins = np.zeros(len(queries))
+        rivals: NDArray[Any] = np.zeros(len(queries))
+        twins = rivals
 
         if len(others := order[~first]):
             others = others[scores[others] >= self.floor(best)[asked[others]]]

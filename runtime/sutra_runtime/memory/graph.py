@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Indices, ranges, run_starts
+from sutra_runtime.arrays import Flags, Indices, distinct, ranges
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Codebook, Entries
 from sutra_runtime.substrate.space import Space
@@ -94,7 +94,7 @@ class Nodes:
 
     @classmethod
     def from_pairs(cls, home: Graph, count: int, rows: Indices, ids: Indices) -> Nodes:
-        return cls._from_keys(home, count, _distinct(rows << 32 | ids))
+        return cls._from_keys(home, count, distinct(rows << 32 | ids))
 
     @classmethod
     def _from_keys(cls, home: Graph | None, count: int, keys: Indices) -> Nodes:
@@ -149,7 +149,7 @@ class Nodes:
     def __or__(self, other: Nodes) -> Nodes:
         home, count = self._common(other)
         keys = np.concatenate([self._keys(count), other._keys(count)])
-        return self._from_keys(home, count, _distinct(keys))
+        return self._from_keys(home, count, distinct(keys))
 
     def __and__(self, other: Nodes) -> Nodes:
         if len(self) < len(other):
@@ -184,11 +184,6 @@ class Nodes:
 
 
 NO_NODES = Nodes.one_set(None, np.empty(0, np.intp))
-
-
-def _distinct(keys: Indices) -> Indices:
-    keys.sort()
-    return keys[run_starts(keys)]
 
 
 def _within(keys: Indices, ordered: Indices) -> Flags:

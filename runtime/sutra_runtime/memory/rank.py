@@ -60,7 +60,7 @@ def cone(
     k: int = 10,
     approximate: bool = False,
 ) -> Ranking:
-    """Entries whose displacement from the origin has a cosine of at least `spread` with the heading."""
+    """Entries that lie along the heading from the origin, with a cosine of at least `spread`."""
     origins, headings = np.broadcast_arrays(origins, directions(headings, "the direction"))
 
     def alignment(rows: slice, products: list[Scores], squares: Scores) -> Scores:
@@ -113,7 +113,9 @@ def _rank(
         order = np.argsort(-merit, axis=1, kind="stable")[:, :k]
         merit, short = np.take_along_axis(merit, order, 1), np.take_along_axis(short, order, 1)
         real = np.isfinite(merit)
-        matches = unjudged(where, where.ids[short[real]], np.float32(sign * merit[real])).split()
+        matches = unjudged(
+            where, where.ids[short[real]], (sign * merit[real]).astype(np.float32)
+        ).split()
         ends = [0, *real.sum(axis=1).cumsum().tolist()]
         ranking += [tuple(matches[start:end]) for start, end in pairwise(ends)]
     return ranking

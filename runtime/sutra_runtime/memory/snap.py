@@ -25,7 +25,8 @@ def directions(queries: Floats, what: str) -> Floats:
         raise Fault("not-finite", f"{what} is too large, or not a number")
     if not sizes.all():
         raise Fault("zero-vector", f"{what} is a zero vector, which points nowhere")
-    return queries * (1 / sizes)[:, None]
+    scaled: Floats = queries * np.reciprocal(sizes)[:, None]
+    return scaled
 
 
 def snap(queries: Floats, where: Entries, at_least: float | None = None) -> Matches:
@@ -57,8 +58,8 @@ def snap(queries: Floats, where: Entries, at_least: float | None = None) -> Matc
 
 
 def _record(findings: Findings, rows: slice | np.ndarray, part: Findings) -> None:
-    for column, values in zip(findings, part, strict=True):
-        column[rows] = values
+    entry, score, confidence, verdict = findings
+    entry[rows], score[rows], confidence[rows], verdict[rows] = part
 
 
 def _ask_everything(queries: Floats, where: Entries, plain: bool, findings: Findings) -> None:

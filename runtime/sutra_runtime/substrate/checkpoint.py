@@ -120,7 +120,7 @@ def _load(name: str, trust_remote_code: bool, where: dict[str, Any]) -> Any:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Hide the libraries' logs, which would turn one clear line into many. Downloads keep their bars."""
+    """Hide the libraries' logs, which would bury one clear line. Downloads keep their bars."""
     import logging
 
     from transformers.utils import logging as transformers_logging

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,11 @@ class Legibility(IntEnum):
     NONE = 2
 
 
+def _shared(one: list[int], other: list[int]) -> int:
+    """How many tokens two sequences start with in common."""
+    return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), 0)
+
+
 class Encoder:
     """Gives a `SentenceTransformer`'s pooled vectors, before any normalising."""
 
@@ -33,8 +37,8 @@ class Encoder:
         self._prefix: str = prefix or model.prompts.get(model.default_prompt_name) or ""
         # Whatever two different texts share is the prefix and the special tokens.
         one, other = self._tokenize(["a", "the"])
-        self._head = len(commonprefix([one, other]))
-        self._tail = len(commonprefix([one[::-1], other[::-1]]))
+        self._head = _shared(one, other)
+        self._tail = _shared(one[::-1], other[::-1])
 
     def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         ids: list[list[int]] = self._tokenizer(
@@ -65,7 +69,9 @@ class Encoder:
                     head + body[len(body) * i // count : len(body) * (i + 1) // count] + tail
                 )
         counts = np.diff(starts, append=len(pieces)).astype(np.float32)
-        return np.add.reduceat(self._run(pieces), starts) / counts[:, None], legibility
+        vectors = np.add.reduceat(self._run(pieces), starts)
+        vectors /= counts[:, None]
+        return vectors, legibility
 
     def _run(self, pieces: list[list[int]]) -> Floats:
         import torch

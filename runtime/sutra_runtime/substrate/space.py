@@ -131,7 +131,7 @@ class ModelSpace(Space):
         if not self.raw:
             vectors -= self._mean
             vectors = unit(vectors)
-        for row in np.flatnonzero(legibility):
+        for row in np.flatnonzero(legibility).tolist():
             self._warn(texts[row], Legibility(legibility[row]))
             if legibility[row] == Legibility.NONE:
                 length = lengths(self._calibration).mean() if self.raw else 1

@@ -1,0 +1,174 @@
+"""Sutra's speed, as a ratio to a baseline measured in the same run. Above 1, Sutra is faster."""
+
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+import torchhd
+from common import Bench, header, row, share
+
+import sutra
+
+SUTRA = str(Path(sys.executable).with_name("sutra"))
+SEARCH = """
+codebook Words = ["unused"];
+function vector entry(string word) { return Words[word]; }
+function match find(vector v) { return snap(v, Words); }
+"""
+
+
+def seconds(work, repeats):
+    """The median, after a first run that fills caches."""
+    # Idle threads of the library that ran last spin for a while, and would slow this one.
+    time.sleep(0.3)
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def compare(job, ours, baseline, theirs, *extra, calls=1, repeats=9):
+    mine, other = (seconds(work, repeats) / calls for work in (ours, theirs))
+    row(job, f"{mine * 1e3:.3g}", baseline, f"{other * 1e3:.3g}", f"{other / mine:.1f}", *extra)
+
+
+def columns(*extra):
+    header("job", "ms", "baseline", "ms", "ratio", *extra)
+
+
+def start(bench):
+    def command(*words):
+        return lambda: subprocess.run(words, check=True, capture_output=True)
+
+    columns()
+    ours = command(SUTRA, "run", bench.options.programs / "compose.su")
+    compare(
+        "warm `compose.su`", ours, "`import torch`", command(sys.executable, "-c", "import torch")
+    )
+
+
+def fields(bench):
+    columns("right")
+    for count, size in ((10_000, 1_000), (2_000, 10_000)):
+        _fields(bench, count, size)
+
+
+def _fields(bench, count, size):
+    words = bench.random.sample(bench.lemmas(), size)
+    sources = {"Words": bench.write("words.txt", words)}
+    program = bench.load("fields.su", sources=sources)
+    inputs = [bench.random.choices(words, k=count) for _ in range(6)]
+    packed = program.map("pack", *inputs)
+
+    helper = "role a, b, c, d, e, f; function list<vector> main() { return [a, b, c, d, e, f]; }"
+    roles = torchhd.MAPTensor(np.stack(sutra.compile(helper).run()))
+    book = torchhd.MAPTensor(sutra.compile(SEARCH, sources=sources).map("entry", words))
+    tensor = torchhd.MAPTensor(packed)
+    positions = {word: i for i, word in enumerate(words)}
+
+    def unpack(vectors):
+        return [
+            torchhd.dot_similarity(torchhd.bind(vectors, role), book).argmax(-1) for role in roles
+        ]
+
+    def unpack_one(vector):
+        return torchhd.dot_similarity(torchhd.bind(vector, roles), book).argmax(-1)
+
+    def pack():
+        ids = torch.tensor([[positions[word] for word in column] for column in inputs])
+        return sum(
+            torchhd.bind(book[column], role) for column, role in zip(ids, roles, strict=True)
+        )
+
+    right = share((np.array(program.map("unpack", packed)) == np.array(inputs).T).ravel())
+    job = f"{count:,} vectors, {size:,} words"
+    compare(
+        f"`unpack`, {job}",
+        lambda: program.map("unpack", packed),
+        "torchhd",
+        lambda: unpack(tensor),
+        right,
+    )
+    compare(f"`pack`, {job}", lambda: program.map("pack", *inputs), "torchhd", pack, "")
+    compare(
+        f"`unpack`, one call, {size:,} words",
+        lambda: [program.call("unpack", vector) for vector in packed[:200]],
+        "torchhd",
+        lambda: [unpack_one(vector) for vector in tensor[:200]],
+        "",
+        calls=200,
+    )
+
+
+def index(bench):
+    columns("same as exact")
+    for name, words in (
+        ("films", sorted(bench.edges()["directed_by"])),
+        ("lemmas", bench.lemmas()),
+    ):
+        program = sutra.compile(SEARCH, sources={"Words": bench.write("words.txt", words)})
+        book = program.map("entry", words)
+        for size in (2, 3, 7):
+            _index(bench, f"one `snap`, {len(words):,} {name}, {size} fields", program, book, size)
+
+
+def _index(bench, job, program, book, size):
+    generator = np.random.default_rng(bench.options.seed)
+    parts = book[generator.integers(len(book), size=(size, 1_000))]
+    parts[1:] *= generator.choice(np.float32([-1, 1]), parts[1:].shape)
+    queries = parts.sum(axis=0)
+    single = [program.call("find", query).label for query in queries]
+    same = share(a == b.label for a, b in zip(single, program.map("find", queries), strict=True))
+    compare(
+        job,
+        lambda: [program.call("find", query) for query in queries[:300]],
+        "exact numpy",
+        lambda: [(book @ query).argmax() for query in queries[:300]],
+        same,
+        calls=300,
+        repeats=3,
+    )
+
+
+def graph(bench):
+    edges, questions = bench.edges(), bench.rows("metaqa/dev-3hop.tsv")
+    topics, paths = ([q[column] for q in questions] for column in ("topic", "path"))
+    program = bench.load("metaqa.su", sources={"Movies": bench.data / "metaqa/kb.tsv"})
+
+    def walk(topic, path):
+        here = {topic}
+        for step, relation in enumerate(path.split("/")):
+            here = {target for node in here for target in edges[relation].get(node, ())}
+            if step == 1:
+                here.discard(topic)
+        return sorted(here)
+
+    def sets():
+        return list(map(walk, topics, paths))
+
+    assert program.map("main", topics, paths) == sets()
+    columns()
+    compare(
+        f"{len(topics):,} three-hop paths",
+        lambda: program.map("main", topics, paths),
+        "Python sets",
+        sets,
+    )
+    compare(
+        "one three-hop path",
+        lambda: list(map(program.run, topics[:500], paths[:500])),
+        "Python sets",
+        lambda: list(map(walk, topics[:500], paths[:500])),
+        calls=500,
+    )
+
+
+if __name__ == "__main__":
+    Bench(__doc__, {f.__name__: f for f in (start, fields, index, graph)}).run()

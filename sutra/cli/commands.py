@@ -1,0 +1,152 @@
+"""The `sutra` command."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sutra.cli.output import err, out
+from sutra.diagnostics import SutraError, UsageError, reporting
+from sutra.driver import Program
+from sutra.options import DEFAULT_MAX_STEPS, Options
+from sutra.source import Source
+from sutra.values import show, to_json
+from sutra_runtime import cache, files
+from sutra_runtime.algebra.binding import SCHEMES
+from sutra_runtime.substrate import store
+from sutra_runtime.substrate.names import ALIASES
+
+app = typer.Typer(
+    help="Vector-symbolic programs over frozen text embeddings.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Substrate = Annotated[
+    str | None,
+    typer.Option(
+        metavar="S",
+        help=f"{', '.join(ALIASES)}, a Hugging Face name, a folder or random:D.",
+    ),
+]
+Sources = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=PATH", help="Read the declaration NAME from PATH. Repeatable."),
+]
+
+
+def _sources(pairs: list[str] | None) -> dict[str, str]:
+    sources = {}
+    for pair in pairs or ():
+        name, _, path = pair.partition("=")
+        if not path:
+            raise typer.BadParameter(f"expected NAME=PATH, found {pair!r}", param_hint="--source")
+        sources[name] = path
+    return sources
+
+
+# Unknown options reach `args`, so that `-1` can be an argument.
+@app.command(context_settings={"ignore_unknown_options": True})
+def run(
+    file: Path,
+    args: Annotated[
+        list[str] | None, typer.Argument(help="Converted to the parameters' types.")
+    ] = None,
+    substrate: Substrate = None,
+    binding: Annotated[str | None, typer.Option(metavar="B", help=f"{', '.join(SCHEMES)}.")] = None,
+    source: Sources = None,
+    each: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROWS", help="Call once a row of CSV, TSV or JSON Lines (- is standard input)."
+        ),
+    ] = None,
+    call: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run this in place of main.")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="One JSON value a line.")] = False,
+    csv: Annotated[
+        bool, typer.Option("--csv", help="With --each, the rows with the result added.")
+    ] = False,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Neither centre nor normalise embeddings.")
+    ] = False,
+    max_steps: Annotated[
+        int, typer.Option(help="Loop rounds and calls a run may take.")
+    ] = DEFAULT_MAX_STEPS,
+    trust_remote_code: Annotated[
+        bool, typer.Option("--trust-remote-code", help="Let the model run code of its own.")
+    ] = False,
+) -> None:
+    """Run a program's main function."""
+    args = args or []
+    literal = sys.argv[sys.argv.index("--") :] if "--" in sys.argv else []
+    for word in (str(file), *args):
+        if word.startswith("--") and word not in literal:
+            raise typer.BadParameter(
+                f"no such option: {word} (put -- before an argument like this)"
+            )
+    if csv and (json or each is None):
+        raise typer.BadParameter("--csv needs --each, and cannot go with --json")
+    if args and each is not None:
+        raise typer.BadParameter("with --each, the arguments come from the rows")
+
+    say = err if json or csv else out
+    options = Options(substrate, binding, raw, _sources(source), max_steps, trust_remote_code)
+    program = Program(Source.read(file), options, say)
+    if each is not None:
+        from sutra.cli.each import run_each
+
+        rows = files.STANDARD_INPUT if each == "-" else Path(each)
+        if not run_each(
+            program, call or "main", rows, "json" if json else "csv" if csv else "text", say
+        ):
+            raise typer.Exit(1)
+    elif call is None and not args and "main" not in program.functions:
+        program.run()
+        err(f"note: {file} has no main function")
+    elif (result := program.call(call or "main", *args)) is not None or json:
+        out(to_json(result) if json else show(result))
+
+
+@app.command()
+def check(files: list[Path], substrate: Substrate = None, source: Sources = None) -> None:
+    """Parse and type-check programs, and read the files that they declare. No model is loaded."""
+    failed = False
+    for file in files:
+        try:
+            with reporting():
+                Program(Source.read(file), Options(substrate, sources=_sources(source)), out)
+        except UsageError:
+            raise
+        except SutraError as error:
+            err(f"{error}\n")
+            failed = True
+    raise typer.Exit(int(failed))
+
+
+class CacheAction(StrEnum):
+    show = "show"
+    clear = "clear"
+
+
+@app.command("cache")
+def cache_(action: Annotated[CacheAction, typer.Argument()] = CacheAction.show) -> None:
+    """Show or clear the cached embeddings and indexes. Downloaded models are left alone."""
+    if action == CacheAction.clear:
+        cache.clear()
+        err(f"cleared {cache.root()}")
+        return
+    out(str(cache.root()))
+    total = 0
+    for folder in cache.folders():
+        size = sum(file.stat().st_size for file in folder.iterdir())
+        texts = store.EmbeddingStore(folder).count() if (folder / store.FILE_NAME).exists() else 0
+        indexes = len(list(folder.glob("*.hnsw")))
+        out(f"{size / 1e6:10,.1f} MB {texts:11,} texts {indexes:3} indexes  {folder.name[:-33]}")
+        total += size
+    out(f"{total / 1e6:10,.1f} MB in all")
