@@ -138,4 +138,4 @@ def _structure(value: Any, type: Type, module: Module) -> Any:
             [single(item, wanted, module) for item, wanted in zip(items, types, strict=True)]
         )
     help = "that needs a program with exactly one graph" if type == NODES else None
-    raise Fault("bad-argument", f"a `{type}` cannot be passed in from outside the program", help)
+    raise Fault("bad-argument", f"`{type}` cannot be passed in from outside the program", help)

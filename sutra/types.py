@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 MAX_INT = 2**63 - 1
+MAX_TYPE_DEPTH = 16
 
 
 class Type(NamedTuple):
@@ -13,6 +14,15 @@ class Type(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.name}<{', '.join(map(str, self.args))}>" if self.args else self.name
+
+    def is_too_big(self) -> bool:
+        """Whether it is nested too deep, or has too many parts, to be compared quickly."""
+        level = [self]
+        for _ in range(MAX_TYPE_DEPTH):
+            level = [arg for type in level for arg in type.args]
+            if not level or len(level) > 10_000:
+                break
+        return bool(level)
 
     def holds(self, part: Type) -> bool:
         return self == part or any(arg.holds(part) for arg in self.args)

@@ -32,6 +32,7 @@ def _assign(
         return Diagnostic("bad-arguments", title, at, help=help or f"`{callee}` takes {takes}")
 
     names = list(params)
+    positional = [name for name in names if not params[name].named]
     bound: dict[str, list[Typed]] = {}
     named = False
     for position, (name, value) in enumerate(given):
@@ -45,7 +46,7 @@ def _assign(
             bound[name.text] = [value]
         elif named:
             return wrong("an argument without a name cannot follow one with a name", value.span)
-        elif position < len(names) or (names and params[names[-1]].many):
+        elif position < len(positional) or (names and params[names[-1]].many):
             bound.setdefault(names[min(position, len(names) - 1)], []).append(value)
         else:
             return wrong(f"too many arguments for `{callee}`", value.span)
@@ -114,7 +115,7 @@ def call_builtin(
     if best.misfits and operator:
         title = f"`{name}` does not work on {listing(kinds)}"
         if name == "[]":
-            title = f"a {kinds[0]} cannot be indexed by a {kinds[1]}"
+            title = f"{kinds[0]} cannot be indexed by {kinds[1]}"
         return cx.error("type-mismatch", title, span)
     if best.misfits:
         for parameter, value, wanted in best.misfits:

@@ -145,14 +145,17 @@ class Context:
             return self.error(
                 "bad-type", "a `tuple` inside a type cannot be bare", node.span, help=help
             ).type
-        return self.valid_map(type, node.span) if node.name == "map" else type
+        return self.valid(type, node.span)
 
-    def valid_map(self, type: Type, span: Span) -> Type:
-        if type.args[0] in (*types.MAP_KEYS, types.NOTHING):
+    def valid(self, type: Type, span: Span) -> Type:
+        if type.is_too_big():
+            title = f"this type is too large, or nested over {types.MAX_TYPE_DEPTH} deep"
+            return self.error("too-deep", title, span).type
+        if type.name != "map" or type.args[0] in (*types.MAP_KEYS, types.NOTHING):
             return type
         help = "a key is a string, an int, a number, a bool or a vector"
         return self.error(
-            "bad-type", f"a `{type.args[0]}` cannot be a map's key", span, help=help
+            "bad-type", f"`{type.args[0]}` cannot be a map's key", span, help=help
         ).type
 
 

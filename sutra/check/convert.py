@@ -188,5 +188,5 @@ def cast(cx: Context, value: Typed, target: Type, span: Span) -> Typed:
         return apply(explicit, [value], span)
     if found := attempt(value, target):
         return found[0]
-    title = f"a `{value.type}` cannot be turned into a `{target}`"
+    title = f"`{value.type}` cannot be turned into `{target}`"
     return cx.error("type-mismatch", title, value.span, help=_HELP.get((value.type, target)))

@@ -137,7 +137,9 @@ def _list(cx: Context, items: list[Typed], span: Span) -> Typed:
         built = sequence(items, Type("tuple", tuple([item.type for item in items])), span)
     else:
         built = sequence([convert(cx, each, item) for each in items], list_of(item), span)
-    return built._replace(items=tuple(items))
+    return (
+        failed(span) if cx.valid(built.type, span) == ERROR else built._replace(items=tuple(items))
+    )
 
 
 def _map(cx: Context, node: ast.MapLiteral) -> Typed:
@@ -145,7 +147,7 @@ def _map(cx: Context, node: ast.MapLiteral) -> Typed:
     key, item = common_type(keys) or keys[0].type, common_type(values) or values[0].type
     if ERROR in (key, item):
         return failed(node.span)
-    type = cx.valid_map(map_of(STRING if key == MATCH else key, item), node.span)
+    type = cx.valid(map_of(STRING if key == MATCH else key, item), node.span)
     if type == ERROR:
         return failed(node.span)
     items = [convert(cx, k, type.args[0]) for k in keys] + [convert(cx, v, item) for v in values]
@@ -185,7 +187,7 @@ def _fallback(cx: Context, node: ast.Binary) -> Typed:
     right = value(cx, node.right)
     if left.type not in (MATCH, ERROR):
         help = "`??` follows a match, or a look-up in a map, a codebook or a graph"
-        return cx.error("type-mismatch", f"a `{left.type}` is always there", left.span, help=help)
+        return cx.error("type-mismatch", f"`{left.type}` is always there", left.span, help=help)
     steps, left = cx.hold(left)
     return _either(
         cx, after(steps, operate(cx, ".found", [left], left.span)), left, right, node.span

@@ -82,6 +82,6 @@ def replaced(cx: Context, owner: Typed, key: Typed, value: Typed, span: Span) ->
         case _ if owner.type == ERROR:
             return owner
         case _:
-            return cx.error("bad-assignment", f"part of a `{owner.type}` cannot be assigned", span)
+            return cx.error("bad-assignment", f"part of `{owner.type}` cannot be assigned", span)
     args = [owner, convert(cx, key, key_type), convert(cx, value, item)]
     return _run(run, args, owner.type, span)

@@ -99,7 +99,7 @@ def _zero(cx: Context, type: Type, span: Span) -> Typed:
         return sequence(
             [_zero(cx, item, span) for item in type.args if type.name == "tuple"], type, span
         )
-    return cx.error("bad-type", f"a `{type}` has no zero, so this needs a value", span)
+    return cx.error("bad-type", f"`{type}` has no zero, so this needs a value", span)
 
 
 def _variable(cx: Context, node: ast.Variable) -> ir.Expr:
@@ -186,9 +186,7 @@ def _foreach(cx: Context, node: ast.Foreach) -> list[ir.Statement]:
         items = fitted[0]
     if items.type.name != "list" and items.type != ERROR:
         help = "`foreach` walks a list, a map's keys, nodes, a codebook or a graph"
-        items = cx.error(
-            "type-mismatch", f"a `{items.type}` cannot be walked", items.span, help=help
-        )
+        items = cx.error("type-mismatch", f"`{items.type}` cannot be walked", items.span, help=help)
     steps, items = cx.hold(items)
     head = node.span._replace(end=node.body.span.start - 1)
 
@@ -246,9 +244,7 @@ def function(cx: Context, signature: Signature) -> None:
     name = node.name.text
     if signature.returns not in (VOID, ERROR) and not _never_ends(body):
         end = node.span._replace(start=node.span.end - 1)
-        cx.error(
-            "missing-return", f"`{name}` can end without returning a `{signature.returns}`", end
-        )
+        cx.error("missing-return", f"`{name}` can end without returning `{signature.returns}`", end)
     cx.functions[name] = ir.Function(
         name, signature.parameters, signature.returns, cx.body.slots, body
     )

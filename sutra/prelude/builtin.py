@@ -20,6 +20,7 @@ class Param(NamedTuple):
     default: Any = REQUIRED
     each: bool = False  # a batched builtin gets a list, with a value for each row or one for all
     many: bool = False  # takes all the remaining arguments
+    named: bool = False  # can be given only by name
     verify: Verify | None = None
 
 
@@ -77,7 +78,7 @@ class Topic:
     """Declares the builtins of one section of the reference."""
 
     def __init__(self, title: str) -> None:
-        self._title = title
+        self.title = title
 
     def __call__(
         self,
@@ -97,7 +98,7 @@ class Topic:
                 (doc or (run.__doc__ if hasattr(run, "__code__") else "") or "").split()
             )
             for name in names.split():
-                builtin = Builtin(name, declared, returns, run, batched, text, self._title, prints)
+                builtin = Builtin(name, declared, returns, run, batched, text, self.title, prints)
                 PRELUDE.setdefault(name, []).append(builtin)
             return run
 

@@ -31,7 +31,7 @@ from sutra_runtime.memory.matches import Matches, unjudged
 
 builtin = Topic("Memory")
 
-_AT_LEAST = Param(NUMBER, None)
+_AT_LEAST = Param(NUMBER, None, named=True)
 _APPROXIMATE = Param(BOOL, False)
 _LABEL = Param(STRING, each=True, verify=lambda book, label: book.ids([label]))
 _RELATION = Param(STRING, verify=Graph.relation)  # type: ignore[arg-type]

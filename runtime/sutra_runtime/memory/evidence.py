@@ -73,7 +73,7 @@ class Odds:
         order = np.lexsort((entries, -scores, asked))
         first = run_starts(asked[order])
         entry, score = entries[order[first]], scores[order[first]]
-        winners = rows[entry]
+        winners = rows.take(entry, axis=0)
         best = score.astype(np.float64)
         own = self._log_likelihood(best)
         noise = np.exp(self._noise - own)
@@ -117,5 +117,5 @@ def _settled(queries: Floats, winners: Floats, twins: Floats) -> Flags:
 def _pair_dots(left: Floats, left_rows: Indices, right: Floats, right_rows: Indices) -> Floats:
     products = np.empty(len(left_rows), np.float32)
     for block in blocks(len(products), 256):
-        products[block] = dots(left[left_rows[block]], right[right_rows[block]])
+        products[block] = dots(left.take(left_rows[block], 0), right.take(right_rows[block], 0))
     return products

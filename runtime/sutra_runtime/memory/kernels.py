@@ -4,7 +4,7 @@ A rough product only narrows down what is then computed exactly, so it never cha
 """
 
 import sys
-import time
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -55,6 +55,18 @@ class Matrix:
         return _quantise(self.rows)
 
 
+def cores_for(rough: bool) -> AbstractContextManager[object]:
+    """While torch multiplies, stop numpy's threads: idle ones spin, and slow it severalfold."""
+    return _thread_pools().limit(limits=1) if rough else nullcontext()
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(internal_api="openblas")
+
+
 def _quantise(rows: Floats) -> tuple[NDArray[np.int8], float]:
     step = max(float(rows.max()), -float(rows.min()), 1e-30) / 127
     whole = np.empty(rows.shape, np.int8)
@@ -74,18 +86,13 @@ def _int8_product(left: NDArray[np.int8], right: NDArray[np.int8]) -> NDArray[np
 
 @cache
 def _int8_is_fast() -> bool:
-    """Try it: `_int_mm` is private, slow without the right instructions, and may saturate."""
-    whole = (np.arange(96 * 384).reshape(96, 384) ** 2 % 255 - 127).astype(np.int8)
-    floats = whole.astype(np.float32)
+    """Without VNNI, `_int_mm` is slower than float32. It is a private name, so it is tried too."""
+    import torch
 
-    def seconds(multiply: Any, rows: Any) -> float:
-        start = time.perf_counter()
-        multiply(rows, rows.copy())
-        return time.perf_counter() - start
-
+    whole = (np.arange(32 * 384).reshape(32, 384) ** 2 % 255 - 127).astype(np.int8)
     try:
-        right = np.array_equal(_int8_product(whole, whole), floats @ floats.T)
-    except (ImportError, AttributeError, RuntimeError):
+        return bool(torch.cpu.get_capabilities().get("avx512_vnni")) and np.array_equal(
+            _int8_product(whole, whole), whole.astype(np.int32) @ whole.T.astype(np.int32)
+        )
+    except (AttributeError, RuntimeError):
         return False
-    rough = min(seconds(_int8_product, whole) for _ in range(9))
-    return right and rough < min(seconds(np.inner, floats) for _ in range(9))

@@ -13,7 +13,7 @@ from sutra_runtime import cache
 from sutra_runtime.arrays import Flags, Floats, dots
 from sutra_runtime.memory.kernels import Matrix
 
-_DEVIATIONS = 3.5
+_DEVIATIONS = 4
 # An int8 product moves the statistic by about 0.03 deviations.
 _ROUGH_ERROR = 0.5
 

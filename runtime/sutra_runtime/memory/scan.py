@@ -10,7 +10,7 @@ from sutra_runtime.memory.kernels import Matrix
 
 _TILE = 4096
 # With this many close rivals nothing is found, so more would tell nothing new.
-_CROWD = 32
+_CROWD = 128
 
 Floor = Callable[[Doubles], Doubles]
 """From a query's best cosine to the lowest that still matters. It never falls as the best rises."""

@@ -7,13 +7,14 @@ from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.evidence import SAME_COSINE, Findings, Verdict
 from sutra_runtime.memory.index import Index
+from sutra_runtime.memory.kernels import cores_for
 from sutra_runtime.memory.matches import Matches, Search
 from sutra_runtime.memory.scan import Pairs, contenders
 
 _QUERIES_A_BLOCK = 1024
 _CLEAR = 0.999
 _NEIGHBOURS = 8
-_FIRST_BREADTH = 48
+_FIRST_BREADTH = 32
 # One more unit of breadth costs about as much as this many entries of an exact search.
 _ENTRIES_A_BREADTH = 250
 
@@ -65,13 +66,14 @@ def _record(findings: Findings, rows: slice | np.ndarray, part: Findings) -> Non
 def _ask_everything(queries: Floats, where: Entries, plain: bool, findings: Findings) -> None:
     table = where.table
     rough = table.matrix.rough_pays(len(queries))
-    for block in blocks(len(queries), _QUERIES_A_BLOCK):
-        pairs = contenders(queries[block], table.matrix, table.odds.floor, rough)
-        part, winners = table.odds.weigh(queries[block], table.matrix.rows, pairs)
-        if plain:
-            other = _is_other_text(queries[block], winners, part, where, rough)
-            part.verdict[other & (part.verdict == Verdict.FOUND)] = Verdict.MEANING
-        _record(findings, block, part)
+    with cores_for(rough):
+        for block in blocks(len(queries), _QUERIES_A_BLOCK):
+            pairs = contenders(queries[block], table.matrix, table.odds.floor, rough)
+            part, winners = table.odds.weigh(queries[block], table.matrix.rows, pairs)
+            if plain:
+                other = _is_other_text(queries[block], winners, part, where, rough)
+                part.verdict[other & (part.verdict == Verdict.FOUND)] = Verdict.MEANING
+            _record(findings, block, part)
 
 
 def _ask_index(index: Index, queries: Floats, where: Entries, findings: Findings) -> np.ndarray:

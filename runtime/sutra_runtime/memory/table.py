@@ -10,7 +10,7 @@ from sutra_runtime.memory.index import Index
 from sutra_runtime.memory.kernels import Matrix
 
 # Below this many components, one exact search is as fast as an indexed one.
-MIN_INDEXED_SIZE = 3_000_000
+MIN_INDEXED_SIZE = 4_000_000
 # A matrix product shares the cost of reading the table, and wins above this many queries.
 _MAX_INDEXED_QUERIES = 8
 # Reading an index costs about this many exact searches, so a short run goes without.

@@ -1,0 +1,83 @@
+"""Random well-typed programs that branch, loop, recurse, print, change globals and fail."""
+
+import random
+
+HEAD = """
+substrate "random:128";
+codebook Words = ["w0", "w1", "w2", "w3", "Ada"];
+graph People from "%s/people.csv";
+graph Places from "%s/places.tsv";
+role r;
+int total = 1;
+vector last = "w1";
+map<string, int> table = {"w0": 1, "w1": 2};
+"""
+# In a form, a type's name in angle brackets is any expression of that type.
+FORMS = {
+    "int": [
+        "a", "b", "total", "2", "(<int> + <int>)", "(<int> * <int> % 7)", "int_div(6, <int>)",
+        "length(<nodes>)", "length(<list>)", "(a++)", "(b = <int>)", "CALL", "<list>[<int> % 2]",
+        "(table[<string>] ?? <int>)",
+    ],
+    "bool": [
+        "a < b", "a % 2 == 0", "(<bool> && <bool>)", "(<bool> || <bool>)", "!(<bool>)",
+        "(0 < <int> < <int>)", "<match>.found", "(similarity(<vector>, v) > 0.45)",
+        "(<string> == s)",
+    ],
+    "string": ["s", '"w2"', '$"w{<int> % 5}"', "<match>.label", "(<match> ?? <string>)"],
+    "vector": [
+        "v", "last", "Words[<string>]", "embed(<string>)", "bind(r, <vector>)",
+        "bundle(<vector>, <vector>)", "(<vector> * <int>)", "(<match> ?? <vector>)",
+        "rotate(<vector>, v)", "bundle([v, <vector>])",
+    ],
+    "match": [
+        "m", "snap(v, Words)", "snap(<vector>, Words)", "snap(<vector>, People)",
+        "(<match> ?? <match>)", "snap(<vector>, [v, last])",
+        "snap(<vector>, <nodes>, at_least: <int> / 4)",
+        "nearest(<vector>, Words, 2)[<int> % 2]", "<match>.runner_up",
+    ],
+    "nodes": [
+        "n", 'People["Ada"]', 'hop(<nodes>, ["knew", "~knew", "in"][<int> % 3])',
+        "(<nodes> | <nodes>)",
+        "(<nodes> - n)", '(People[<string>] ?? Places["Turin"])', "(<match> ?? <nodes>)",
+    ],
+    "list": ["xs", "[a, b]", "[<int>]", "(xs + <list>)"],
+}  # fmt: skip
+STATEMENTS = [
+    "a = <int>;", "b += <int>;", "total += <int>;", "last = <vector>;", "s = <string>;",
+    "v = <vector>;", "m = <match>;", "n = <nodes>;", "xs = <list>;", "xs[0] = <int>;",
+    "table[<string>] = a;", "print(<int>);", "print([<string>, <nodes>]);",
+    "if (<bool>) { return <int>; }", "if (<bool>) BLOCK", "if (<bool>) BLOCK else BLOCK",
+    "loop (<int> % 4) BLOCK", "loop (a < b) { a++; BLOCK }", "loop (<int> > 6) BLOCK",
+    "foreach (var x in <list>) { b += x; BLOCK }", "foreach (string x in <nodes>) { print(x); }",
+    "{ int inner = <int>; BLOCK a += inner; }",
+]  # fmt: skip
+START = """vector v = embed($"w{a % 4}"); match m = snap(v, Words); string s = $"w{b % 3}";
+nodes n = People["Charles"]; list<int> xs = [a, 1];"""
+END = (
+    "print([s, n, xs, m.found, total, table, Math.round(magnitude(v + last) * 10)]); return a + b;"
+)
+
+
+def generate(seed, data):
+    choices = random.Random(seed)
+
+    def fill(form, depth):
+        for kind, forms in FORMS.items():
+            while f"<{kind}>" in form:
+                inner = choices.choice(forms if depth and choices.random() < 0.6 else forms[:2])
+                form = form.replace(f"<{kind}>", fill(inner, depth - 1), 1)
+        return form.replace("CALL", "helper(b % 3, a - 1)")
+
+    def statements(count, depth):
+        forms = [form for form in STATEMENTS if depth or "BLOCK" not in form]
+        text = "\n".join(fill(choices.choice(forms), 2) for _ in range(count))
+        while "BLOCK" in text:
+            text = text.replace("BLOCK", f"{{ {statements(2, depth - 1)} }}", 1)
+        return text
+
+    return f"""{HEAD % (data, data)}
+function int helper(int a, int b) {{
+if (b < 0) {{ return a; }} {START} {statements(2, 1)} return b; }}
+function int main(int a, int b) {{ {START} {statements(5, 2)} {END} }}
+"""

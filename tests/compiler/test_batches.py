@@ -1,0 +1,44 @@
+"""A batch means the same as single calls in order."""
+
+from itertools import product
+from pathlib import Path
+
+import pytest
+from programs import generate
+
+import sutra
+
+DATA = Path(__file__).parents[1] / "corpus/data"
+ROWS = list(product(range(6), range(5)))
+
+
+def alone(program, row, capsys):
+    try:
+        result = program.run(*row)
+    except sutra.SutraError as error:
+        result = str(error)
+    return result, capsys.readouterr().out.splitlines()
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_values_prints_and_faults_agree(seed, capsys):
+    program = sutra.compile(generate(seed, DATA), max_steps=25)
+    values, faults, prints = program.batch("main", list(zip(*ROWS, strict=True)), len(ROWS))
+    together = [
+        (str(faults[i]) if i in faults else values[i], prints.get(i, [])) for i in range(len(ROWS))
+    ]
+    assert together == [alone(program, row, capsys) for row in ROWS]
+
+
+def test_each_row_has_its_own_budget():
+    program = sutra.compile(
+        "function int f(int a, int b) { loop (a) {} loop (b) {} return 1; }", max_steps=10
+    )
+    assert program.map("f", [10, 0, 5], [0, 10, 5]) == [1, 1, 1]
+    assert set(program.batch("f", [[10, 0, 5, 6], [1, 11, 5, 5]], 4).faults) == {0, 1, 3}
+
+
+def test_deep_recursion_in_a_wide_batch():
+    source = "function int f(int n) { if (n == 0) { return 0; } return 1 + f(n - 1); }"
+    depths = [n * 7 % 200 for n in range(600)]
+    assert sutra.compile(source).map("f", depths) == depths

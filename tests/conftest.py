@@ -1,0 +1,75 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from sutra_runtime.substrate.space import open_space
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update", action="store_true", help="rewrite expected outputs")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SUTRA_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SUTRA_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def minilm(private_cache):
+    return open_space("minilm")
+
+
+@pytest.fixture(scope="session")
+def vocabulary(minilm):
+    """Real words, taken from the model's own tokenizer in a fixed, mixed order."""
+    minilm.embed(["download"])
+    tokens = (minilm.checkpoint.files / "vocab.txt").read_text("utf-8").splitlines()
+    words = [token for token in tokens if token.isascii() and token.isalpha() and len(token) > 3]
+    return [words[i * 7919 % len(words)] for i in range(len(words))]
+
+
+@pytest.fixture
+def expect(pytestconfig):
+    """Compare text with a file, or under --update write it there."""
+
+    def compare(path: Path, text: str):
+        if pytestconfig.getoption("--update"):
+            path.write_text(text, "utf-8")
+        assert text == path.read_text("utf-8")
+
+    return compare
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Run the real `sutra` command in a scratch folder."""
+
+    def run(*words, input=None, cwd=tmp_path, **env):
+        result = subprocess.run(
+            [sys.executable, "-m", "sutra", *map(str, words)],
+            input=input,
+            cwd=cwd,
+            env={**os.environ, **env},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run

@@ -1,0 +1,84 @@
+"""The cache as runs of the command see it."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+COMPOSE = Path(__file__).parents[2] / "examples/compose.su"
+LINE = "dog chases cat, which was chasing nobody\n"
+HEAVY = ("torch", "transformers", "sentence_transformers", "hnswlib")
+# Enough single snaps, on enough entries, to build an index.
+INDEXED = """
+substrate "random:2048";
+codebook Words from "words.txt";
+function int main() {
+    int right = 0;
+    loop (40) { if (snap(embed($"w{iterator}"), Words) == $"w{iterator}") { right++; } }
+    return right;
+}
+"""
+
+
+@pytest.fixture
+def indexed(tmp_path):
+    (tmp_path / "words.txt").write_text("".join(f"w{i}\n" for i in range(2100)))
+    (tmp_path / "indexed.su").write_text(INDEXED)
+    return tmp_path / "indexed.su"
+
+
+def start(program):
+    words = [sys.executable, "-m", "sutra", "run", program]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+
+
+def heavy_imports(result):
+    assert "numpy" in result.stderr
+    return {line.split("|")[-1].strip() for line in result.stderr.splitlines()}.intersection(HEAVY)
+
+
+def test_only_the_first_run_loads_a_model(command, empty_cache):
+    assert not heavy_imports(command("check", COMPOSE, PYTHONPROFILEIMPORTTIME="1"))
+    assert "torch" in heavy_imports(command("run", COMPOSE, PYTHONPROFILEIMPORTTIME="1"))
+    second = command("run", COMPOSE, PYTHONPROFILEIMPORTTIME="1", HF_HUB_OFFLINE="1")
+    assert (second.stdout, heavy_imports(second)) == (LINE, set())
+
+
+def test_runs_that_start_together_agree(indexed, empty_cache):
+    runs = [start(program) for program in (COMPOSE, indexed) * 3]
+    assert [run.communicate()[0] for run in runs] == [LINE, "40\n"] * 3
+
+
+def test_a_kill_while_building_loses_nothing(command, indexed, empty_cache):
+    run = start(indexed)
+    while run.poll() is None and not list(empty_cache.glob("*/*.hnsw.lock")):
+        time.sleep(0.002)
+    run.kill()
+    assert run.communicate()[0] == ""
+    assert command("run", indexed).stdout == "40\n"
+
+
+def test_damaged_files_are_rebuilt(command, indexed, empty_cache):
+    for damaged in (False, True):
+        assert [command("run", program).stdout for program in (COMPOSE, indexed)] == [LINE, "40\n"]
+        files = [f for f in empty_cache.glob("*/*") if f.suffix not in (".lock", ".crc")]
+        assert {file.suffix for file in files} >= {".sqlite", ".npy", ".hnsw"}
+        for file in [] if damaged else files:
+            content = file.read_bytes()
+            file.write_bytes(content[:200] + b"\x7f" * (len(content) - 200))
+
+
+def test_show_and_clear_leave_other_files_alone(command, indexed, empty_cache):
+    command("run", indexed)
+    (empty_cache / "mine").mkdir()
+    assert "1 indexes  random-2048" in command("cache").stdout
+    assert command("cache", "clear").returncode == 0
+    assert [path.name for path in empty_cache.iterdir()] == ["mine"]
+
+
+def test_an_unusable_cache_is_named(command, tmp_path):
+    (tmp_path / "file").touch()
+    result = command("run", COMPOSE, SUTRA_CACHE_DIR=str(tmp_path / "file/cache"))
+    assert (result.returncode, "SUTRA_CACHE_DIR" in result.stderr) == (1, True)

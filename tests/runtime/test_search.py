@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+import torch  # noqa: F401  (once imported, large batches take the int8 kernel)
+
+from sutra_runtime.arrays import unit
+from sutra_runtime.memory import kernels, table
+from sutra_runtime.memory.codebook import Codebook, VectorList
+from sutra_runtime.memory.rank import cone, nearest
+from sutra_runtime.memory.snap import snap
+from sutra_runtime.substrate.space import open_space
+
+
+@pytest.fixture(scope="module")
+def words(minilm, vocabulary):
+    return Codebook("Words", vocabulary[:1000], minilm)
+
+
+def unbound(book, fields, count):
+    """Queries as they come out of a bundle of this many fields, and their true labels."""
+    generator = np.random.default_rng(fields)
+    ids = generator.integers(len(book.labels), size=(fields, count))
+    parts = book.entries.table.vectors[ids]
+    parts[1:] *= generator.choice(np.float32([-1, 1]), parts[1:].shape)
+    return parts.sum(axis=0), book.names(ids[0])
+
+
+def labels(matches):
+    return [match.label for match in matches.plain()]
+
+
+def one_by_one(queries, where, **options):
+    return [snap(query, where, **options).plain()[0] for query in queries[:, None]]
+
+
+@pytest.mark.parametrize(("fields", "least"), [(1, 1), (2, 0.995), (7, 0.99), (14, 0.55), (100, 0)])
+def test_snap_is_right_or_declines(words, fields, least):
+    queries, truth = unbound(words, fields, 4000)
+    pairs = list(zip(labels(snap(queries, words.entries)), truth, strict=True))
+    assert np.mean([got == right for got, right in pairs]) >= least
+    assert np.mean([got not in (right, None) for got, right in pairs]) <= 0.005
+
+
+def test_other_words_are_not_taken_for_entries(words, minilm, vocabulary):
+    assert snap(minilm.embed(vocabulary[1000:2000]), words.entries).found.mean() <= 0.06
+
+
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize("at_least", [None, 0.3])
+def test_the_int8_kernel_changes_no_answer(vocabulary, raw, at_least, monkeypatch):
+    monkeypatch.setattr("sutra_runtime.memory.scan._TILE", 400)
+    book = Codebook("Words", [*vocabulary[:1000], "US", "us"], open_space("minilm", raw=raw))
+    texts = book.space.embed(["US", *vocabulary[1000:1100]])
+    queries = np.concatenate([texts, *(unbound(book, fields, 100)[0] for fields in (1, 7, 14, 60))])
+    batch = snap(queries, book.entries, at_least).plain()
+    singles = one_by_one(queries, book.entries, at_least=at_least)
+    assert [match[:3] for match in batch] == [match[:3] for match in singles]
+    assert [m.confidence for m in batch] == pytest.approx([m.confidence for m in singles], abs=1e-6)
+
+
+def test_the_rough_product_is_within_its_stated_error(words):
+    if not kernels._int8_is_fast():
+        pytest.skip("this CPU has no fast int8")
+    queries, matrix = unit(unbound(words, 3, 256)[0]), words.entries.table.matrix
+    values, scale, error = matrix.rough(queries)
+    assert np.abs(values * scale - matrix.exact(queries).values).max() < error < 0.01
+
+
+def test_twins_are_told_apart_only_by_their_offsets(minilm):
+    spellings = [
+        "".join(c.upper() if n >> i & 1 else c for i, c in enumerate("elephants"))
+        for n in range(300)
+    ]
+    book = Codebook("Twins", [*spellings, "giraffe"], minilm)
+    own = book.entries.table.vectors
+    assert labels(snap(own, book.entries)) == book.labels
+    assert not snap(minilm.embed(spellings), book.entries).found.any()
+    assert not snap(own[:100] + own[100:200], book.entries).found.any()
+    assert snap(own[:1], book.entries).runners_up().labels() == ["giraffe"]
+    for fields in (2, 5):
+        queries, truth = unbound(book, fields, 500)
+        assert all(
+            got in (right, None)
+            for got, right in zip(labels(snap(queries, book.entries)), truth, strict=True)
+        )
+
+
+def test_adding_an_entry_moves_no_other(minilm):
+    small, large = Codebook("A", ["us"], minilm), Codebook("B", ["US", "cat", "us"], minilm)
+    assert (small.vectors(small.ids(["us"])) == large.vectors(large.ids(["us"]))).all()
+
+
+def test_a_large_set_is_indexed_once_and_agrees_with_exact_search(minilm, vocabulary, monkeypatch):
+    book = Codebook("Large", vocabulary[:11_000], minilm)
+    queries = np.concatenate(
+        [
+            *(unbound(book, fields, 200)[0] for fields in (2, 3, 7, 20)),
+            minilm.embed(vocabulary[-200:]),
+        ]
+    )
+    for at_least in (None, 0.5):
+        exact = labels(snap(queries, book.entries, at_least))
+        indexed = [match.label for match in one_by_one(queries, book.entries, at_least=at_least)]
+        assert np.mean(np.array(exact) == np.array(indexed)) >= 0.995
+    (file,) = minilm.folder.glob("*.hnsw")
+    built = file.stat().st_mtime_ns
+
+    monkeypatch.setattr(table, "EXACT_SEARCHES_FIRST", 0)
+    again = Codebook("Again", vocabulary[:11_000], minilm)
+    text = queries[-1:]
+    for search in (
+        lambda **how: nearest(text, again.entries, 5, **how),
+        lambda **how: cone(text, queries[-2:-1] - text, again.entries, 0.3, 5, **how),
+    ):
+        ranked = [{m.labels()[0] for m in search(approximate=flag)[0]} for flag in (True, False)]
+        assert len(ranked[0] & ranked[1]) >= 4
+    assert again.entries.table.index_for(1) is not None
+    assert file.stat().st_mtime_ns == built
+
+
+@pytest.mark.parametrize("search", ["cosine", "euclidean", "cone"])
+def test_rankings_match_their_definitions(search):
+    generator = np.random.default_rng(1)
+    rows, points, headings = (generator.standard_normal((n, 16), np.float32) for n in (300, 20, 20))
+    where = VectorList("rows", rows, open_space("random:16")).entries
+    ranking = (
+        cone(points, headings, where, 0.5, 7)
+        if search == "cone"
+        else nearest(points, where, 7, search)
+    )
+    for point, heading, ranked in zip(points, unit(headings), ranking, strict=True):
+        score = {
+            "cosine": unit(rows) @ unit(point[None])[0],
+            "euclidean": np.linalg.norm(rows - point, axis=1),
+            "cone": unit(rows - point) @ heading,
+        }[search]
+        best = np.argsort(score if search == "euclidean" else -score)[:7]
+        best = best[score[best] >= 0.5] if search == "cone" else best
+        assert [int(match.ids()[0]) for match in ranked] == best.tolist()
+        assert [match.scores[0] for match in ranked] == pytest.approx(score[best], abs=1e-5)
