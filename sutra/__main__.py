@@ -1,6 +1,7 @@
 """The entry point of the `sutra` command."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -17,6 +18,8 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     warnings.simplefilter("ignore")
     warnings.simplefilter("always", SutraWarning)
     warnings.showwarning = lambda message, *_, **__: err(f"warning: {message}")

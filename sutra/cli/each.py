@@ -46,6 +46,8 @@ def run_each(
             if fault and (failed := failed + 1) <= _FAULTS_SHOWN:
                 err(f"{fault}\n  = note: in row {done:,}, at {path}, line {row.line:,}\n")
             out(line(row, done, value, fault))
+    if not done:
+        err(f"note: {path} has no rows")
     if failed:
         err(f"{failed:,} of {done:,} rows failed")
     return not failed

@@ -68,6 +68,7 @@ def test_word_lists_are_never_split(saved):
     "text",
     [
         'text,intent,extra\n"a, b",x,1\n"two\nlines",y,2\n',
+        'extra, text, intent\n1, "a, b", x\n2, "two\nlines", y\n',
         'Report\n\n Extra ;INTENT;Text\n1;x;a, b\n;;\n2;y;"two\nlines"',
         '{"Text": "a, b", "intent": "x"}\n\n{"intent": "y", "text": "two\\nlines"}\n',
     ],

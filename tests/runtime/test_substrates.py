@@ -35,6 +35,20 @@ def test_raw_vectors_are_the_models_own(alias, prefix):
     assert lengths(raw).min() > 1.5
 
 
+def test_a_name_without_an_owner(minilm):
+    assert (minilm.embed(TEXTS) == open_space("all-MiniLM-L6-v2").embed(TEXTS)).all()
+
+
+def test_a_plain_transformer_is_mean_pooled():
+    name = "distilbert/distilgpt2"
+    expected = AutoModel.from_pretrained(name)(
+        **AutoTokenizer.from_pretrained(name)(TEXTS[1], return_tensors="pt")
+    )
+    assert_allclose(
+        open_space(name, raw=True).embed(TEXTS)[1], expected[0][0].mean(axis=0).detach(), atol=1e-3
+    )
+
+
 def test_vectors_are_centred_and_of_length_one(minilm):
     raw = open_space("minilm", raw=True)
     expected = unit(raw.embed(TEXTS) - raw.embed(calibration_texts()).mean(axis=0))

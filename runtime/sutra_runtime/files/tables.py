@@ -34,7 +34,8 @@ def split_line(line: str, separator: str) -> list[str]:
             return next(csv.reader([line], delimiter=separator, strict=True, skipinitialspace=True))
         except csv.Error:
             pass
-    return line.split(separator)
+    cells = line.split(separator)
+    return [cell.lstrip(" ") for cell in cells] if f"{separator} " in line else cells
 
 
 def read_records(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,8 +26,15 @@ def locate(source: Hub | Folder) -> Checkpoint:
     with _explaining(str(source[0])):
         if isinstance(source, Folder):
             return Checkpoint(str(source.path), _folder_revision(source.path), source.path)
-        files = _cached_snapshot(source.repo) or _download_config(source.repo).parent
-        return Checkpoint(source.repo, files.name, files)
+        # As in sentence-transformers, a name without an owner may be one of theirs.
+        repos = [f"sentence-transformers/{source.repo}"] * ("/" not in source.repo) + [source.repo]
+        for repo in repos:
+            if files := _cached_snapshot(repo):
+                return Checkpoint(repo, files.name, files)
+        for repo in repos[:-1]:
+            with suppress(OSError):
+                return _download_config(repo)
+        return _download_config(source.repo)
 
 
 def _folder_revision(path: Path) -> str:
@@ -53,11 +60,12 @@ def _cached_snapshot(repo: str) -> Path | None:
     return files if (files / "config.json").is_file() else None
 
 
-def _download_config(repo: str) -> Path:
+def _download_config(repo: str) -> Checkpoint:
     from huggingface_hub import hf_hub_download
 
     with _quiet():
-        return Path(hf_hub_download(repo, "config.json"))
+        files = Path(hf_hub_download(repo, "config.json")).parent
+    return Checkpoint(repo, files.name, files)
 
 
 def load(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
@@ -75,7 +83,6 @@ def _load_whole(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
     if Path(checkpoint.model) == checkpoint.files:
         return _load(checkpoint.model, trust_remote_code, {})
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     repo, revision = checkpoint.model, checkpoint.revision
     where = {"revision": revision, "cache_dir": _hub_cache()}
@@ -83,8 +90,9 @@ def _load_whole(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
         # Without this file a default pooling is used, so it must be known not to exist.
         try:
             hf_hub_download(repo, "modules.json", revision=revision)
-        except RemoteEntryNotFoundError:
-            return _load(repo, trust_remote_code, where)
+        except OSError as error:
+            if _http_status(error) != 404:
+                raise
     else:
         try:
             return _load(repo, trust_remote_code, {**where, "local_files_only": True})
@@ -145,15 +153,20 @@ def _explaining(model: str) -> Iterator[None]:
         raise SetupFault("no-model", f"cannot load the model {model}: {_reason(error)}") from error
 
 
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _http_status(error: BaseException) -> int | None:
+    responses = (getattr(cause, "response", None) for cause in _causes(error))
+    return next((response.status_code for response in responses if response is not None), None)
+
+
 def _reason(error: BaseException) -> str:
-    cause: BaseException | None = error
-    while cause is not None:
-        status = getattr(getattr(cause, "response", None), "status_code", None)
-        if status in (401, 403, 404):
-            return f"the hub does not have it, or does not let you read it (HTTP {status})"
-        if type(cause).__name__ == "LocalEntryNotFoundError" and not hasattr(
-            cause.__cause__, "response"
-        ):
-            return "it is not downloaded, and the hub cannot be reached"
-        cause = cause.__cause__
+    if (status := _http_status(error)) in (401, 403, 404):
+        return f"the hub does not have it, or does not let you read it (HTTP {status})"
+    if any(type(cause).__name__ == "LocalEntryNotFoundError" for cause in _causes(error)):
+        return "it is not downloaded, and the hub cannot be reached"
     return str(error).strip().partition("\n")[0] or type(error).__name__
