@@ -3,7 +3,7 @@ import pytest
 import torch  # noqa: F401  (once imported, large batches take the int8 kernel)
 
 from sutra_runtime.arrays import unit
-from sutra_runtime.memory import kernels, table
+from sutra_runtime.memory import kernels, pool
 from sutra_runtime.memory.codebook import Codebook, VectorList
 from sutra_runtime.memory.rank import cone, nearest
 from sutra_runtime.memory.snap import snap
@@ -19,7 +19,7 @@ def unbound(book, fields, count):
     """Queries as they come out of a bundle of this many fields, and their true labels."""
     generator = np.random.default_rng(fields)
     ids = generator.integers(len(book.labels), size=(fields, count))
-    parts = book.entries.table.vectors[ids]
+    parts = book.entries.pool.vectors[ids]
     parts[1:] *= generator.choice(np.float32([-1, 1]), parts[1:].shape)
     return parts.sum(axis=0), book.names(ids[0])
 
@@ -60,7 +60,7 @@ def test_the_int8_kernel_changes_no_answer(vocabulary, raw, at_least, monkeypatc
 def test_the_rough_product_is_within_its_stated_error(words):
     if not kernels._int8_is_fast():
         pytest.skip("this CPU has no fast int8")
-    queries, matrix = unit(unbound(words, 3, 256)[0]), words.entries.table.matrix
+    queries, matrix = unit(unbound(words, 3, 256)[0]), words.entries.pool.matrix
     values, scale, error = matrix.rough(queries)
     assert np.abs(values * scale - matrix.exact(queries).values).max() < error < 0.01
 
@@ -71,7 +71,7 @@ def test_twins_are_told_apart_only_by_their_offsets(minilm):
         for n in range(300)
     ]
     book = Codebook("Twins", [*spellings, "giraffe"], minilm)
-    own = book.entries.table.vectors
+    own = book.entries.pool.vectors
     assert labels(snap(own, book.entries)) == book.labels
     assert not snap(minilm.embed(spellings), book.entries).found.any()
     assert not snap(own[:100] + own[100:200], book.entries).found.any()
@@ -104,7 +104,7 @@ def test_a_large_set_is_indexed_once_and_agrees_with_exact_search(minilm, vocabu
     (file,) = minilm.folder.glob("*.hnsw")
     built = file.stat().st_mtime_ns
 
-    monkeypatch.setattr(table, "EXACT_SEARCHES_FIRST", 0)
+    monkeypatch.setattr(pool, "EXACT_SEARCHES_FIRST", 0)
     again = Codebook("Again", vocabulary[:11_000], minilm)
     text = queries[-1:]
     for search in (
@@ -113,7 +113,7 @@ def test_a_large_set_is_indexed_once_and_agrees_with_exact_search(minilm, vocabu
     ):
         ranked = [{m.labels()[0] for m in search(approximate=flag)[0]} for flag in (True, False)]
         assert len(ranked[0] & ranked[1]) >= 4
-    assert again.entries.table.index_for(1) is not None
+    assert again.entries.pool.index_for(1) is not None
     assert file.stat().st_mtime_ns == built
 
 

@@ -13,7 +13,7 @@ from sutra_runtime import cache, hashing
 from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
 from sutra_runtime.faults import Fault, did_you_mean, quote
 from sutra_runtime.memory.meaning import MeaningTest
-from sutra_runtime.memory.table import Table
+from sutra_runtime.memory.pool import Pool
 from sutra_runtime.substrate.space import Space
 
 OFFSET = 0.03
@@ -35,7 +35,7 @@ class Book(ABC):
     def vectors(self, ids: Indices) -> Floats: ...
 
     @abstractmethod
-    def table(self, entries: Entries) -> Table: ...
+    def pool(self, entries: Entries) -> Pool: ...
 
     @cached_property
     def entries(self) -> Entries:
@@ -81,8 +81,8 @@ class Entries:
         return isinstance(other, Entries) and self.book is other.book and self.key == other.key
 
     @property
-    def table(self) -> Table:
-        return self.book.table(self)
+    def pool(self) -> Pool:
+        return self.book.pool(self)
 
 
 class VectorList(Book):
@@ -98,11 +98,11 @@ class VectorList(Book):
         return self._vectors[ids]
 
     @cached_property
-    def _table(self) -> Table:
-        return Table(self.name, self._vectors, None, are_unit=False)
+    def _pool(self) -> Pool:
+        return Pool(self.name, self._vectors, None, are_unit=False)
 
-    def table(self, entries: Entries) -> Table:
-        return self._table
+    def pool(self, entries: Entries) -> Pool:
+        return self._pool
 
 
 class Codebook(Book):
@@ -121,7 +121,7 @@ class Codebook(Book):
     ) -> None:
         super().__init__(name, list(dict.fromkeys(labels)), space)
         self._examples = examples
-        self._recent_tables = lru_cache(maxsize=16)(self._build_table)
+        self._recent_pools = lru_cache(maxsize=16)(self._build_pool)
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -177,10 +177,10 @@ class Codebook(Book):
             return labels
         return [text for label in labels for text in ("", label, *self._examples[label])]
 
-    def table(self, entries: Entries) -> Table:
-        return self._recent_tables(entries)
+    def pool(self, entries: Entries) -> Pool:
+        return self._recent_pools(entries)
 
-    def _build_table(self, entries: Entries) -> Table:
+    def _build_pool(self, entries: Entries) -> Pool:
         ids = entries.ids
         texts = self._texts(ids)
 
@@ -193,7 +193,7 @@ class Codebook(Book):
                 self._known = vectors, np.ones(len(ids), dtype=bool)
         else:
             vectors = self.vectors(ids)
-        return Table(self.name, vectors, lambda: path(".hnsw"), are_unit=not self.space.raw)
+        return Pool(self.name, vectors, lambda: path(".hnsw"), are_unit=not self.space.raw)
 
     @cached_property
     def meaning(self) -> MeaningTest | None:

@@ -137,7 +137,7 @@ class Matches:
 
     def _survey(self, queries: Floats) -> tuple[Floats, Flags]:
         """Every entry's cosine, and which entries are the winner or its twins: both (q, n)."""
-        rows = self.home.where.table.matrix.rows
+        rows = self.home.where.pool.matrix.rows
         cosines = queries @ rows.T
         winners = cosines.argmax(axis=1)
         twins = rows[winners] @ rows.T > TWIN_COSINE

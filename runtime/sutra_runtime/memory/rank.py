@@ -12,8 +12,8 @@ from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.evidence import TWIN_COSINE
 from sutra_runtime.memory.matches import Matches, unjudged
+from sutra_runtime.memory.pool import Pool
 from sutra_runtime.memory.snap import directions
-from sutra_runtime.memory.table import Table
 
 # Candidates beyond k, so that rounding in the matrix product never decides the order.
 _SPARE = 8
@@ -96,17 +96,17 @@ def _rank(
     count, size = len(probes[0]), len(where.ids)
     if not k or not size:
         return [()] * count
-    table, keep = where.table, min(k + _SPARE, size)
-    indexed = _from_index(table, aims, keep)
+    pool, keep = where.pool, min(k + _SPARE, size)
+    indexed = _from_index(pool, aims, keep)
     ranking: Ranking = []
     for rows in blocks(count, max(1, _SCORES_A_BLOCK // max(size, 4 * keep * probes[0].shape[1]))):
         if indexed is None:
-            products = [probe[rows] @ table.vectors.T for probe in probes]
-            short = _best(measure(rows, products, table.squared_lengths), keep)
+            products = [probe[rows] @ pool.vectors.T for probe in probes]
+            short = _best(measure(rows, products, pool.squared_lengths), keep)
         else:
             short = indexed[rows]
         short = np.sort(short, axis=1)
-        vectors = table.vectors[short].astype(np.float64)
+        vectors = pool.vectors[short].astype(np.float64)
         products = [np.vecdot(vectors, probe[rows, None].astype(np.float64)) for probe in probes]
         merit = measure(rows, products, np.vecdot(vectors, vectors))
         merit[:, 1:][short[:, 1:] == short[:, :-1]] = -np.inf
@@ -127,8 +127,8 @@ def _best(merit: Scores, keep: int) -> Indices:
     return np.column_stack([merit.argmax(axis=1), top])
 
 
-def _from_index(table: Table, aims: list[Floats], keep: int) -> Indices | None:
-    if not aims or (index := table.index_for(len(aims[0]))) is None:
+def _from_index(pool: Pool, aims: list[Floats], keep: int) -> Indices | None:
+    if not aims or (index := pool.index_for(len(aims[0]))) is None:
         return None
     near = [index.neighbours(aim, max(keep, _BREADTH // 2), _BREADTH) for aim in aims]
     found = [part for part in near if part is not None]

@@ -43,7 +43,7 @@ def snap(queries: Floats, where: Entries, at_least: float | None = None) -> Matc
         np.full(count, Verdict.EMPTY, np.int8),
     )
     if len(where.ids):
-        index = where.table.index_for(count)
+        index = where.pool.index_for(count)
         pending = _ask_index(index, queries, where, findings) if index else None
         if pending is None:
             _ask_everything(queries, where, at_least is None, findings)
@@ -64,12 +64,12 @@ def _record(findings: Findings, rows: slice | np.ndarray, part: Findings) -> Non
 
 
 def _ask_everything(queries: Floats, where: Entries, plain: bool, findings: Findings) -> None:
-    table = where.table
-    rough = table.matrix.rough_pays(len(queries))
+    pool = where.pool
+    rough = pool.matrix.rough_pays(len(queries))
     with cores_for(rough):
         for block in blocks(len(queries), _QUERIES_A_BLOCK):
-            pairs = contenders(queries[block], table.matrix, table.odds.floor, rough)
-            part, winners = table.odds.weigh(queries[block], table.matrix.rows, pairs)
+            pairs = contenders(queries[block], pool.matrix, pool.odds.floor, rough)
+            part, winners = pool.odds.weigh(queries[block], pool.matrix.rows, pairs)
             if plain:
                 other = _is_other_text(queries[block], winners, part, where, rough)
                 part.verdict[other & (part.verdict == Verdict.FOUND)] = Verdict.MEANING
@@ -82,7 +82,7 @@ def _ask_index(index: Index, queries: Floats, where: Entries, findings: Findings
     An index can miss the best entry. Its answer is clear only if that entry explains the whole
     query but for noise, which leaves nothing for a better one to explain.
     """
-    table = where.table
+    pool = where.pool
     pending = np.arange(len(queries))
     breadth = _FIRST_BREADTH
     while (
@@ -91,7 +91,7 @@ def _ask_index(index: Index, queries: Floats, where: Entries, findings: Findings
     ):
         asked = queries[pending]
         pairs = Pairs(np.arange(len(near)).repeat(near.shape[1]), near.ravel())
-        part, winners = table.odds.weigh(asked, table.matrix.rows, pairs)
+        part, winners = pool.odds.weigh(asked, pool.matrix.rows, pairs)
         _record(findings, pending, part)
         clear = (part.verdict == Verdict.FOUND) & (part.confidence >= _CLEAR)
         if clear.any():

@@ -11,13 +11,13 @@ from sutra_runtime.memory.kernels import Matrix
 
 # Below this many components, one exact search is as fast as an indexed one.
 MIN_INDEXED_SIZE = 4_000_000
-# A matrix product shares the cost of reading the table, and wins above this many queries.
+# A matrix product shares the cost of reading the pool, and wins above this many queries.
 _MAX_INDEXED_QUERIES = 8
 # Reading an index costs about this many exact searches, so a short run goes without.
 EXACT_SEARCHES_FIRST = 24
 
 
-class Table:
+class Pool:
     def __init__(
         self, name: str, vectors: Floats, index_path: Callable[[], Path] | None, are_unit: bool
     ) -> None:
