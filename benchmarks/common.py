@@ -41,6 +41,16 @@ class Bench:
         path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
         return path
 
+    def words(self, count):
+        """Random WordNet lemmas, and the `sources` option that makes them `Words`."""
+        words = self.random.sample(self.lemmas(), count)
+        return words, {"Words": self.write(f"words-{count}.txt", words)}
+
+    def line(self, length):
+        """`line.su`, with another length."""
+        source = (self.options.programs / "line.su").read_text("utf-8")
+        return self.write(f"line-{length}.su", [source.replace("[128]", f"[{length}]")])
+
     def lemmas(self):
         return (self.data / "wordnet/lemmas.txt").read_text("utf-8").splitlines()
 

@@ -19,6 +19,17 @@ codebook Words = ["unused"];
 function vector entry(string word) { return Words[word]; }
 function match find(vector v) { return snap(v, Words); }
 """
+SIX = """
+codebook Words = ["unused"];
+record Six { Words a; Words b; Words c; Words d; Words e; Words f; }
+function vector pack(string a, string b, string c, string d, string e, string f) {
+    return Six(a, b, c, d, e, f);
+}
+function list<string> unpack(vector packed) {
+    Six read = Six.decode(packed);
+    return [read.a, read.b, read.c, read.d, read.e, read.f];
+}
+"""
 
 
 def seconds(work, repeats):
@@ -34,9 +45,13 @@ def seconds(work, repeats):
     return statistics.median(times)
 
 
+def _ms(time):
+    return f"{float(f'{time * 1e3:.3g}'):,g}"
+
+
 def compare(job, ours, baseline, theirs, *extra, calls=1, repeats=9):
     mine, other = (seconds(work, repeats) / calls for work in (ours, theirs))
-    row(job, f"{mine * 1e3:.3g}", baseline, f"{other * 1e3:.3g}", f"{other / mine:.1f}", *extra)
+    row(job, _ms(mine), baseline, _ms(other), f"{other / mine:#.2g}", *extra)
 
 
 def columns(*extra):
@@ -61,8 +76,7 @@ def fields(bench):
 
 
 def _fields(bench, count, size):
-    words = bench.random.sample(bench.lemmas(), size)
-    sources = {"Words": bench.write("words.txt", words)}
+    words, sources = bench.words(size)
     program = bench.load("fields.su", sources=sources)
     inputs = [bench.random.choices(words, k=count) for _ in range(6)]
     packed = program.map("pack", *inputs)
@@ -104,6 +118,36 @@ def _fields(bench, count, size):
         lambda: [unpack_one(vector) for vector in tensor[:200]],
         "",
         calls=200,
+    )
+
+
+def records(bench):
+    columns("right")
+    words, sources = bench.words(1_000)
+    book = sutra.compile(SEARCH, sources=sources).map("entry", words)
+    masks = np.random.default_rng(0).choice(np.float32([-1, 1]), (128, book.shape[1]))
+
+    program = bench.load("line.su", sources=sources)
+    lines = [bench.random.choices(words, k=128) for _ in range(500)]
+    packed = program.map("pack", lines)
+    compare(
+        "500 lines of 128 words",
+        lambda: program.map("unpack", packed),
+        "one numpy pass of unbind and nearest",
+        lambda: [((packed * mask) @ book.T).argmax(axis=1) for mask in masks],
+        share(a == b for a, b in zip(program.map("unpack", packed), lines, strict=True)),
+        repeats=5,
+    )
+
+    six, plain = sutra.compile(SIX, sources=sources), bench.load("fields.su", sources=sources)
+    inputs = [bench.random.choices(words, k=10_000) for _ in range(6)]
+    joint, apart = six.map("pack", *inputs), plain.map("pack", *inputs)
+    compare(
+        "10,000 records of 6 fields",
+        lambda: six.map("unpack", joint),
+        "`fields.su`",
+        lambda: plain.map("unpack", apart),
+        share((np.array(six.map("unpack", joint)) == np.array(inputs).T).ravel()),
     )
 
 
@@ -171,4 +215,4 @@ def graph(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, {f.__name__: f for f in (start, fields, index, graph)}).run()
+    Bench(__doc__, {f.__name__: f for f in (start, fields, records, index, graph)}).run()

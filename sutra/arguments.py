@@ -13,11 +13,13 @@ from sutra.check.program import Module
 from sutra.evaluate.columns import Column, gather
 from sutra.prelude import memory, truth
 from sutra.prelude import numbers as arithmetic
-from sutra.types import BOOL, FUZZY, INT, NODES, NUMBER, STRING, VECTOR, Type
+from sutra.types import BOOL, FUZZY, INT, NODES, NUMBER, STRING, VECTOR, Type, list_of
 from sutra_runtime.arrays import Floats
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.files import composed
 from sutra_runtime.memory.graph import Nodes
+from sutra_runtime.records.layout import RecordType
+from sutra_runtime.records.records import Records, build
 
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 
@@ -29,13 +31,17 @@ def _wrong(value: Any, type: Type, help: str | None = None) -> Fault:
 
 def column(values: Sequence[Any], type: Type, module: Module) -> Column:
     """The column of one parameter. It raises a `Fault` if any value does not fit."""
+    if type.record and not any(isinstance(value, Mapping | str) for value in values):
+        return Records.of(type.record, column(values, VECTOR, module))
     if type == VECTOR:
         if isinstance(values, np.ndarray) and values.ndim == 2:
             return _vectors(values, module)
         if all(isinstance(value, str) and not _is_json(value) for value in values):
             return module.world.embed([_string(value) for value in values])
     if type == STRING:
-        return gather([v if v.__class__ is str and v.isascii() else _string(v) for v in values])
+        return gather(list(_strings(values)))
+    if type == list_of(STRING) and all(value.__class__ is list for value in values):
+        return gather([_strings(value) for value in values])
     return gather([single(value, type, module) for value in values])
 
 
@@ -71,6 +77,10 @@ def _string(value: Any) -> str:
     except UnicodeError:
         raise Fault("bad-argument", f"{quote(value)} is not valid Unicode text") from None
     return composed(str(value))
+
+
+def _strings(values: Sequence[Any]) -> tuple[str, ...]:
+    return tuple([v if v.__class__ is str and v.isascii() else _string(v) for v in values])
 
 
 def _scalar(value: Any, type: Type) -> Any:
@@ -112,11 +122,36 @@ def _vectors(rows: np.ndarray, module: Module) -> Floats:
     return vectors
 
 
+def _record(cells: Mapping[str, Any], record: RecordType) -> Records:
+    """A record from a dict such as the API gives out."""
+    fillers: dict[str, Any] = {}
+    for name, cell in cells.items():
+        if name not in record.fields:
+            raise Fault("bad-argument", f"{record.name} has no field {quote(str(name))}")
+        _, filler, bound = record.fields[name]
+        if cell is None:
+            continue
+        if bound and isinstance(cell, str | Mapping):
+            raise ValueError
+        items: list[Any] = list(cell) if bound else [cell]
+        if isinstance(filler, RecordType):
+            items = [_record(dict(item or {}), filler) for item in items]
+            fillers[name] = [items] if bound else items[0]
+        else:
+            items = ["" if item is None else _string(item) for item in items]
+            fillers[name] = [items] if bound else items
+    return build(record, fillers)
+
+
 def _structure(value: Any, type: Type, module: Module) -> Any:
     if type == VECTOR:
         if (row := np.asarray(value)).ndim != 1:
             raise Fault("bad-argument", f"a vector has one axis, but this has shape {row.shape}")
         return _vectors(row[None], module)
+    if type.record:
+        if isinstance(value, Mapping):
+            return _record(value, type.record)
+        return Records.of(type.record, _structure(value, VECTOR, module))
     if type == NODES and len(module.graphs) == 1:
         names = [value] if isinstance(value, str) else value
         return Nodes.one_set(

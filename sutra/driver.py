@@ -17,7 +17,7 @@ from sutra.evaluate.machine import Machine
 from sutra.options import Options
 from sutra.source import Source
 from sutra.syntax.parse import parse
-from sutra.types import MATCH, NODES, SCALARS, VECTOR, Type
+from sutra.types import NODES, SCALARS, VECTOR, Type
 from sutra.values import plain
 from sutra_runtime.arrays import blocks
 from sutra_runtime.faults import Fault, SetupFault, did_you_mean, listing
@@ -117,7 +117,9 @@ class Program:
                     function.parameters.items(), inputs, strict=True
                 )
             ]
-            values = _export(self._invoke(function, batch, args), function.returns, count)
+            result = self._invoke(function, batch, args)
+            with reporting():  # a record is decoded here, if not before
+                values = _export(result, function.returns, count)
         except Abandoned:
             values = [None] * count
         return Outcome(values, batch.faults, batch.prints)
@@ -185,7 +187,7 @@ def _export(column: Column, type: Type, count: int) -> Sequence[Any]:
     """Plain values for a whole column, at array speed where the type allows."""
     if type == VECTOR:
         return column.repeat(count // len(column), axis=0)  # type: ignore[no-any-return]
-    if type in (NODES, MATCH) and not isinstance(column, list) and len(column) == count:
+    if type.is_stacked and not isinstance(column, list) and len(column) == count:
         return column.names() if type == NODES else column.plain()  # type: ignore[no-any-return]
     values = columns.each(column, count)
     if type in SCALARS:

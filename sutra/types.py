@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from sutra_runtime.records.layout import RecordType
+
 MAX_INT = 2**63 - 1
 MAX_TYPE_DEPTH = 16
 
@@ -11,6 +13,7 @@ MAX_TYPE_DEPTH = 16
 class Type(NamedTuple):
     name: str
     args: tuple[Type, ...] = ()
+    record: RecordType | None = None
 
     def __str__(self) -> str:
         return f"{self.name}<{', '.join(map(str, self.args))}>" if self.args else self.name
@@ -23,6 +26,11 @@ class Type(NamedTuple):
             if not level or len(level) > 10_000:
                 break
         return bool(level)
+
+    @property
+    def is_stacked(self) -> bool:
+        """Whether a batch of its values is one array-like object."""
+        return bool(self.record) or self.name in ("vector", "match", "nodes", "array")
 
     def holds(self, part: Type) -> bool:
         return self == part or any(arg.holds(part) for arg in self.args)
@@ -43,6 +51,7 @@ VOID = Type("void")
 TUPLE = Type("tuple")
 
 # The rest cannot be written in a program.
+TABLE = Type("table")
 ENTRIES = Type("entries")  # anything that can be searched
 NOTHING = Type("nothing")  # the items of an empty literal
 ERROR = Type("error")  # fits anywhere, so that one mistake gives one message
@@ -61,6 +70,15 @@ NAMED = {
 
 def list_of(item: Type) -> Type:
     return Type("list", (item,))
+
+
+def array_of(item: Type) -> Type:
+    """A record's array field, whose items are matches or records."""
+    return Type("array", (item,))
+
+
+def record_type(record: RecordType) -> Type:
+    return Type(record.name, (), record)
 
 
 def map_of(key: Type, value: Type) -> Type:

@@ -7,6 +7,7 @@
 | `list`, `tuple` | `tuple` |
 | `map` | `dict`, or `VectorMap` |
 | `vector`, `match`, `nodes` | an array, `Matches` or `Nodes` of one row |
+| a record, or its array field | `Records` of one row |
 
 No value is ever changed in place.
 """
@@ -19,6 +20,7 @@ import numpy as np
 from sutra_runtime.memory.codebook import Book, VectorList
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Match, Matches
+from sutra_runtime.records.records import Records
 
 
 class Fuzzy(float):
@@ -35,7 +37,7 @@ def plain(value: Any) -> Any:
     match value:
         case np.ndarray():
             return value[0].copy()
-        case Matches():
+        case Matches() | Records():
             return value.plain()[0]
         case Nodes():
             return value.names()[0]

@@ -24,7 +24,7 @@ Slots = list[tuple[str, Param, Typed | None]]
 """Each parameter in order, with its argument or None for its default."""
 
 
-def _assign(
+def assign(
     callee: str, params: dict[str, Param], given: Sequence[Given], span: Span
 ) -> Slots | Diagnostic:
     def wrong(title: str, at: Span, help: str | None = None) -> Diagnostic:
@@ -59,7 +59,7 @@ def _learn(pattern: Type, actual: Type, variables: dict[Type, Type]) -> None:
     if pattern in VARIABLES:
         if variables.get(pattern, NOTHING) == NOTHING and actual != VOID:
             variables[pattern] = actual
-    elif pattern.name == actual.name:
+    elif pattern.name == actual.name or (pattern.name, actual.name) == ("list", "array"):
         for inner, known in zip(pattern.args, actual.args, strict=False):
             _learn(inner, known, variables)
 
@@ -105,7 +105,7 @@ def call_builtin(
     if any(value.type == ERROR for _, value in given):
         return failed(span)
     shown = name.strip(".()")
-    assigned = [(b, _assign(shown, b.params, given, span)) for b in PRELUDE[name]]
+    assigned = [(b, assign(shown, b.params, given, span)) for b in PRELUDE[name]]
     fits = [_fit(b, slots, span, not operator) for b, slots in assigned if isinstance(slots, list)]
     if not fits:
         cx.report(next(problem for _, problem in assigned if isinstance(problem, Diagnostic)))
@@ -157,7 +157,7 @@ def operate(cx: Context, symbol: str, operands: Sequence[Typed], span: Span) -> 
 
 def call_function(cx: Context, signature: Signature, given: Sequence[Given], span: Span) -> Typed:
     name = signature.node.name.text
-    slots = _assign(name, {n: Param(type) for n, type in signature.parameters.items()}, given, span)
+    slots = assign(name, {n: Param(type) for n, type in signature.parameters.items()}, given, span)
     if isinstance(slots, Diagnostic):
         cx.report(slots)
         return failed(span)

@@ -70,6 +70,7 @@ class Context:
         self.signatures: dict[str, Signature] = {}
         self.functions: dict[str, ir.Function] = {}
         self.graphs: list[Codebook | None] = []
+        self.records: dict[str, Type] = {}  # ERROR if its declaration is faulty
         self.body = Body(None, self.globals)
 
     def report(self, diagnostic: Diagnostic) -> None:
@@ -124,9 +125,20 @@ class Context:
         return [ir.Store(slot, value.expr)], value._replace(expr=ir.Load(slot), items=None)
 
     def resolve(self, node: ast.TypeName, void_ok: bool = False) -> Type:
+        if node.name in self.records and not node.args:
+            return self.records[node.name]
         arity = {"list": 1, "map": 2, "tuple": len(node.args)}.get(node.name, 0)
         if node.name not in types.NAMED and node.name not in ("list", "map", "tuple"):
-            known = [*types.NAMED, "list", "map", "tuple", "role", "substrate", "binding"]
+            known = [
+                *self.records,
+                *types.NAMED,
+                "list",
+                "map",
+                "tuple",
+                "role",
+                "substrate",
+                "binding",
+            ]
             help = did_you_mean(node.name, known)
             return self.error(
                 "unknown-type", f"there is no type `{node.name}`", node.span, help=help

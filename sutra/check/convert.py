@@ -92,7 +92,7 @@ def mapping(items: Sequence[Typed], type: Type, span: Span) -> Typed:
 
 
 def _conversion(source: Type, target: Type, on_demand: bool) -> tuple[Builtin, int] | None:
-    if found := conversions.IMPLICIT.get((source, target)):
+    if found := conversions.IMPLICIT.get((source, target)) or conversions.of_record(source, target):
         return found, _IMPLICIT
     if on_demand and (found := conversions.ON_DEMAND.get((source, target))):
         return found, _ON_DEMAND
@@ -168,7 +168,10 @@ def convert(cx: Context, value: Typed, target: Type, why: str = "") -> Typed:
     expected = "a codebook, a graph, nodes or a list" if target == ENTRIES else f"`{target}`"
     found_text = "no value" if value.type == VOID else f"`{value.type}`"
     title = f"expected {expected}, found {found_text}"
-    return cx.error("type-mismatch", title, value.span, why, _HELP.get((value.type, target)))
+    help = (
+        f"write `{target}.decode(...)`" if target.record and value.type in (VECTOR, MATCH) else None
+    )
+    return cx.error("type-mismatch", title, value.span, why, _HELP.get((value.type, target), help))
 
 
 def common_type(values: Sequence[Typed]) -> Type | None:

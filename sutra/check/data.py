@@ -1,4 +1,4 @@
-"""Reading the codebooks and graphs that a program declares. Nothing is embedded here."""
+"""Reading the codebooks, graphs and tables that a program declares. Nothing is embedded here."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -10,6 +10,7 @@ from sutra_runtime import files
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.graph import Graph
+from sutra_runtime.records.table import Table
 
 _COLUMN_OPTIONS = ("text", "label")
 
@@ -28,6 +29,8 @@ def load(cx: Context, node: ast.Memory, override: Path | None) -> Codebook | Non
                 return None
             cx.world.literal_texts |= dict.fromkeys(labels)
             book = Codebook(name, labels, space)
+        elif node.row_type:
+            book = Table.read(name, node.row_type.text, override, space)
         elif node.kind == "graph":
             book = Graph(name, *files.read_triples(override), space)
         else:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import assert_never
 
 from sutra import ir
-from sutra.check import indexing
+from sutra.check import indexing, records
 from sutra.check.calls import Given, call_builtin, call_function, operate
 from sutra.check.context import Context, Typed, after, failed, store
 from sutra.check.convert import (
@@ -33,6 +33,7 @@ from sutra.types import (
     NOTHING,
     NUMBER,
     STRING,
+    TABLE,
     VOID,
     Type,
     list_of,
@@ -185,13 +186,13 @@ def _fallback(cx: Context, node: ast.Binary) -> Typed:
     else:
         left = value(cx, node.left)
     right = value(cx, node.right)
-    if left.type not in (MATCH, ERROR):
-        help = "`??` follows a match, or a look-up in a map, a codebook or a graph"
+    if left.type not in (MATCH, ERROR) and not left.type.record:
+        help = "`??` follows a match, a field, or a look-up in a map, a codebook or a graph"
         return cx.error("type-mismatch", f"`{left.type}` is always there", left.span, help=help)
     steps, left = cx.hold(left)
-    return _either(
-        cx, after(steps, operate(cx, ".found", [left], left.span)), left, right, node.span
-    )
+    stands = (lambda r: (~r.absent).tolist()) if left.type.record else (lambda m: m.stands.tolist())
+    test = apply(internal(stands, [left.type], BOOL, batched=True), [left], left.span)
+    return _either(cx, after(steps, test), left, right, node.span)
 
 
 def _either(cx: Context, test: Typed, left: Typed, right: Typed, span: Span) -> Typed:
@@ -212,10 +213,16 @@ def _call(cx: Context, node: ast.Call) -> Typed:
     match node.callee:
         case ast.Name(_, name) if name in cx.signatures:
             return call_function(cx, cx.signatures[name], given, node.span)
+        case ast.Name(_, name) if name in cx.records:
+            return records.construct(cx, cx.records[name], given, node.span)
         case ast.Name(_, name) if name in PRELUDE:
             return call_builtin(cx, name, given, node.span)
         case ast.Name(span, name):
-            known = [*cx.signatures, *(builtin for builtin in PRELUDE if builtin[0].isalpha())]
+            known = [
+                *cx.signatures,
+                *cx.records,
+                *(builtin for builtin in PRELUDE if builtin[0].isalpha()),
+            ]
             help = did_you_mean(name, known)
             if f"{_NAMESPACE}.{name}" in PRELUDE:
                 help = f"write `{_NAMESPACE}.{name}`"
@@ -227,23 +234,27 @@ def _call(cx: Context, node: ast.Call) -> Typed:
 
 def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span) -> Typed:
     """A property if `given` is None, and otherwise a method call."""
-    name = node.name.text
-    if isinstance(node.owner, ast.Name) and node.owner.text == _NAMESPACE not in cx.body.scope:
-        if f"{_NAMESPACE}.{name}" in PRELUDE:
-            return call_builtin(cx, f"{_NAMESPACE}.{name}", given or [], span)
-        shown, members = _NAMESPACE, [n[5:] for n in PRELUDE if n.startswith(f"{_NAMESPACE}.")]
+    name = node.name.text if given is None else f"{node.name.text}()"
+    free = isinstance(node.owner, ast.Name) and node.owner.text not in cx.body.scope
+    shown = node.owner.text if free and isinstance(node.owner, ast.Name) else ""
+    if shown in cx.records:
+        if name == "decode()":
+            return records.decode(cx, cx.records[shown], given or [], span)
+        members = ["decode()"]
+    elif shown == _NAMESPACE:
+        if f"{shown}.{node.name.text}" in PRELUDE:
+            return call_builtin(cx, f"{shown}.{node.name.text}", given or [], span)
+        members = [n.removeprefix(f"{shown}.") for n in PRELUDE if n.startswith(f"{shown}.")]
     else:
         owner = value(cx, node.owner)
-        if owner.type == ERROR:
+        if owner.type == ERROR or (owner.type == TABLE and owner.book is None):
             return failed(span)
-        shown = str(owner.type)
-        members = [
-            n[1:]
-            for n, overloads in PRELUDE.items()
-            if n[0] == "."
-            and any(next(iter(b.params.values())).type == owner.type for b in overloads)
+        shown, members = str(owner.type), records.members(owner)
+        if name in members:
+            return records.member(cx, owner, name, given or [], span)
+        members += [
+            n[1:] for n, found in PRELUDE.items() if n[0] == "." and found[0].owner == owner.type
         ]
-        name += "" if given is None else "()"
         if name in members:
             return call_builtin(cx, f".{name}", [Given(None, owner), *(given or [])], span)
     help = did_you_mean(name, members) or (f"it has {listing(members)}" if members else None)
@@ -282,5 +293,10 @@ def _place(
     if old.type != ERROR:
         what = symbol.fixed if symbol else "this"
         label = f"it is declared on line {symbol.span.line}" if symbol else ""
-        cx.error("bad-assignment", f"{what} cannot be assigned", target.span, label)
+        help = (
+            "a record's field is replaced by `.with(...)`"
+            if isinstance(target, ast.Member)
+            else None
+        )
+        cx.error("bad-assignment", f"{what} cannot be assigned", target.span, label, help)
     return [], failed(target.span), lambda new: new.expr

@@ -10,8 +10,22 @@ from sutra.check.convert import apply, convert, literal
 from sutra.prelude import collections, memory
 from sutra.prelude.builtin import internal
 from sutra.source import Span
-from sutra.types import BOOL, CODEBOOK, ENTRIES, ERROR, GRAPH, INT, MATCH, STRING, VECTOR, T, Type
+from sutra.types import (
+    BOOL,
+    CODEBOOK,
+    ENTRIES,
+    ERROR,
+    GRAPH,
+    INT,
+    MATCH,
+    STRING,
+    TABLE,
+    VECTOR,
+    T,
+    Type,
+)
 from sutra_runtime.memory.matches import Matches
+from sutra_runtime.records.records import Records
 
 
 def _run(run: Callable[..., Any], args: list[Typed], type: Type, span: Span) -> Typed:
@@ -42,6 +56,9 @@ def _tuple_item(cx: Context, owner: Typed, key: Typed) -> Type:
 def read(cx: Context, owner: Typed, key: Typed, span: Span) -> Typed:
     if ERROR in (owner.type, key.type):
         return failed(span)
+    if owner.type.name == "array":
+        item = internal(Records.item, [owner.type, INT], owner.type.args[0], batched=True)
+        return apply(item, [owner, convert(cx, key, INT)], span)
     if owner.type.name == "tuple":
         return _run(collections.item, [owner, key], _tuple_item(cx, owner, key), span)
     if owner.type.name == "map" and owner.type.args[0] == VECTOR:
@@ -51,7 +68,7 @@ def read(cx: Context, owner: Typed, key: Typed, span: Span) -> Typed:
 
 
 def can_miss(owner: Typed) -> bool:
-    return owner.type.name == "map" or owner.type in (CODEBOOK, GRAPH)
+    return owner.type.name == "map" or owner.type in (CODEBOOK, GRAPH, TABLE)
 
 
 def read_if_there(cx: Context, owner: Typed, key: Typed, span: Span) -> tuple[Typed, Typed]:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sutra import ir
-from sutra.check import data, statements
+from sutra.check import data, nesting, records, statements
 from sutra.check.context import Context, Signature, Symbol, TooManyMistakes
 from sutra.diagnostics import Diagnostic, SutraError, UsageError, reporting
 from sutra.options import Options
 from sutra.prelude import algebra
 from sutra.source import Source
 from sutra.syntax import tree as ast
-from sutra.types import CODEBOOK, GRAPH, TUPLE, VOID
+from sutra.types import CODEBOOK, GRAPH, TABLE, TUPLE, VOID
 from sutra.world import World
 from sutra_runtime.algebra import binding
 from sutra_runtime.faults import Fault, did_you_mean, listing
@@ -35,9 +35,11 @@ def check(source: Source, program: Sequence[ast.Statement], options: Options) ->
     cx.diagnostics += problems
     body: list[ir.Statement] = []
     with suppress(TooManyMistakes):
-        _declare(cx, program, options.sources or {})
+        _declare_data(cx, program, options.sources or {})
+        body += records.declare(cx, program)
+        _declare_functions(cx, program)
         for node in sorted(program, key=lambda node: not isinstance(node, ast.Roles)):
-            if not isinstance(node, ast.Function | ast.Memory | ast.Setting):
+            if not isinstance(node, ast.Function | ast.Memory | ast.Record | ast.Setting):
                 body += statements.statement(cx, node)
         # A bare `tuple` parameter is settled by a caller, so callers go first.
         while waiting := [s for s in cx.signatures.values() if not s.started]:
@@ -45,6 +47,9 @@ def check(source: Source, program: Sequence[ast.Statement], options: Options) ->
                 :1
             ]:
                 statements.function(cx, signature)
+        if world.binding is binding.SCHEMES["sign-flip"]:
+            for problem in nesting.problems(tuple(body), cx.functions.values()):
+                cx.report(problem)
     if cx.diagnostics:
         raise SutraError(sorted(cx.diagnostics, key=lambda d: d.span.start if d.span else 0))
     top = ir.Function("", {}, VOID, cx.body.slots, tuple(body))
@@ -84,24 +89,29 @@ def _world(
     return World(space, scheme), problems
 
 
-def _declare(
+def _declare_data(
     cx: Context, program: Sequence[ast.Statement], sources: Mapping[str, str | Path]
 ) -> None:
-    """Functions, codebooks and graphs can be used above the lines that declare them."""
     declared = [node.name.text for node in program if isinstance(node, ast.Memory)]
     for name in sources:
         if name not in declared:
             help = did_you_mean(name, declared) or f"it declares {listing(declared) or 'none'}"
-            title = f"the program has no codebook or graph `{name}` to give a source"
+            title = f"the program has no codebook, graph or table `{name}` to give a source"
             raise UsageError([Diagnostic("usage", title, help=help)])
     for node in program:
         if isinstance(node, ast.Memory):
             path = sources.get(node.name.text)
             book = data.load(cx, node, None if path is None else Path(path).expanduser())
-            type = GRAPH if node.kind == "graph" else CODEBOOK
+            type = {"graph": GRAPH, "table": TABLE}.get(node.kind, CODEBOOK)
             cx.declare(node.name, Symbol(type, node.name.span, book, fixed=f"a {node.kind}"))
             cx.graphs += [book] if type == GRAPH else []
-        elif isinstance(node, ast.Function):
+
+
+def _declare_functions(cx: Context, program: Sequence[ast.Statement]) -> None:
+    for node in program:
+        if isinstance(node, ast.Function):
+            if node.name.text in cx.records:
+                cx.error("declared-twice", f"`{node.name.text}` is also a record", node.name.span)
             if earlier := cx.signatures.get(node.name.text):
                 cx.twice(node.name, earlier.node.name.span)
                 continue

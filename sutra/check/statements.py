@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, assert_never
 
 from sutra import ir
-from sutra.check import expressions
+from sutra.check import expressions, records
 from sutra.check.calls import call_builtin, operate
 from sutra.check.context import Body, Context, Signature, Symbol, Typed
 from sutra.check.convert import apply, attempt, cast, constant, convert, mapping, sequence
@@ -25,6 +25,7 @@ from sutra.types import (
     NOTHING,
     NUMBER,
     STRING,
+    TABLE,
     TUPLE,
     VECTOR,
     VOID,
@@ -71,7 +72,7 @@ def statement(cx: Context, node: ast.Statement) -> Sequence[ir.Statement]:
             return [expressions.check(cx, effect).expr]
         case ast.Roles():
             return roles(cx, node)
-        case ast.Memory() | ast.Setting() | ast.Function():
+        case ast.Memory() | ast.Record() | ast.Setting() | ast.Function():
             cx.error("misplaced", "this can be declared only at the top level", node.span)
             if isinstance(node, ast.Memory):
                 cx.declare(node.name, Symbol(ERROR, node.name.span, None))
@@ -93,9 +94,11 @@ def _zero(cx: Context, type: Type, span: Span) -> Typed:
         return constant(_ZEROS.get(type), type, span)
     if type == VECTOR:
         return call_builtin(cx, "zero_vector", [], span)
+    if type.record:
+        return records.construct(cx, type, [], span)
     if type.name == "map":
         return mapping([], type, span)
-    if type.name == "list" or type.args:
+    if type.name in ("list", "tuple") and type.args:
         return sequence(
             [_zero(cx, item, span) for item in type.args if type.name == "tuple"], type, span
         )
@@ -177,8 +180,10 @@ def _loop(cx: Context, node: ast.Loop) -> list[ir.Statement]:
 def _foreach(cx: Context, node: ast.Foreach) -> list[ir.Statement]:
     items = value(cx, node.items)
     wanted = cx.resolve(node.type) if node.type else None
-    if items.type in (NODES, CODEBOOK, GRAPH):
+    if items.type in (NODES, CODEBOOK, GRAPH, TABLE):
         items = convert(cx, items, list_of(STRING if wanted == STRING else MATCH))
+    elif items.type.name == "array":
+        items = convert(cx, items, list_of(items.type.args[0]))
     elif items.type.name == "map":
         keys = internal(keys_of, [items.type], list_of(items.type.args[0]))
         items = apply(keys, [items], items.span)

@@ -3,10 +3,10 @@
 A column is one of:
 
 - a single value (see `sutra.values`), which every row shares;
-- a stack: an array, `Matches` or `Nodes` with a row for each;
+- a stack: an array, `Matches`, `Nodes` or `Records` with a row for each;
 - a Python `list` with a single value for each row.
 
-Vectors are always stacked. Matches and nodes are stacked if they have the same home.
+Vectors are always stacked. The others are stacked if they have the same home.
 """
 
 from collections.abc import Iterable, Sequence
@@ -18,12 +18,13 @@ import numpy as np
 from sutra_runtime.arrays import Indices
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches
+from sutra_runtime.records.records import Records
 
 Column = Any
 Part = tuple[Indices, Column]
 """Some rows' positions, and their column."""
 
-STACKS = frozenset({np.ndarray, Matches, Nodes})
+STACKS = frozenset({np.ndarray, Matches, Nodes, Records})
 
 
 def varies(column: Column) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sutra.evaluate.columns import Column, Part, each, gather, merge, take, varies
-from sutra.prelude.builtin import STACKED, Builtin, Param
+from sutra.prelude.builtin import Builtin, Param
 from sutra.world import World
 from sutra_runtime.arrays import Indices
 from sutra_runtime.faults import Fault, SetupFault
@@ -37,7 +37,7 @@ def lift(builtin: Builtin, arity: int, world: World) -> Lifted:
 
 def _batched(run: Callable[..., Any], params: list[Param]) -> Lifted:
     listed = [i for i, param in enumerate(params) if param.each]
-    stacked = [param.type in STACKED for param in params]
+    stacked = [param.type.is_stacked for param in params]
     shared = [i for i, param in enumerate(params) if not param.each]
 
     def once(args: list[Column]) -> Column:

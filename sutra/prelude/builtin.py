@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from sutra.types import MATCH, NODES, VECTOR, Type
+from sutra.types import Type
 from sutra_runtime.memory.codebook import Codebook
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 REQUIRED: Any = object()
-STACKED = (VECTOR, MATCH, NODES)
 
 Verify = Callable[[Codebook, Any], object]
 """Raises a `Fault` if a literal argument cannot work with the codebook or graph in the call."""
@@ -47,16 +46,20 @@ class Builtin(NamedTuple):
         return code is not None and code.co_varnames[:1] == ("world",)
 
     @property
+    def owner(self) -> Type:
+        """What a property, a method or `[]` is applied to."""
+        return next(iter(self.params.values())).type
+
+    @property
     def signature(self) -> str:
         shown = [
             f"{p.type}{'...' if p.many else ''} {name}{_default(p.default)}"
             for name, p in self.params.items()
         ]
         if self.name == "[]":
-            call = f"{self.params[next(iter(self.params))].type}[{shown[1]}]"
+            call = f"{self.owner}[{shown[1]}]"
         elif self.name.startswith("."):
-            owner = next(iter(self.params.values())).type
-            call = f"{owner}{self.name.replace('()', '(' + ', '.join(shown[1:]) + ')')}"
+            call = f"{self.owner}{self.name.replace('()', '(' + ', '.join(shown[1:]) + ')')}"
         elif self.name[0].isalpha() and self.name not in ("xor", "xnor", "nand"):
             call = f"{self.name}({', '.join(shown)})" if self.name != "Math.PI" else self.name
         else:

@@ -17,8 +17,10 @@ from sutra.types import (
     NODES,
     NUMBER,
     STRING,
+    TABLE,
     VECTOR,
     Type,
+    array_of,
     list_of,
 )
 from sutra.values import Fuzzy
@@ -26,6 +28,7 @@ from sutra.world import World
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.graph import Graph, Nodes
 from sutra_runtime.memory.matches import Matches
+from sutra_runtime.records.records import Records
 
 Table = dict[tuple[Type, Type], Builtin]
 
@@ -58,6 +61,8 @@ IMPLICIT: Table = _table(
     (GRAPH, CODEBOOK, lambda graph: graph),
     (GRAPH, NODES, _all_nodes),
     (GRAPH, ENTRIES, lambda graph: graph.entries),
+    (TABLE, CODEBOOK, lambda table: table),
+    (TABLE, ENTRIES, lambda table: table.entries),
     (CODEBOOK, ENTRIES, lambda book: book.entries),
     (NODES, ENTRIES, _search_nodes),
     (list_of(STRING), ENTRIES, lambda world, texts: world.codebook_of(texts).entries),
@@ -75,10 +80,13 @@ ON_DEMAND: Table = _table(
     (NUMBER, FUZZY, truth.degree),
     (NODES, list_of(STRING), lambda nodes: tuple(nodes.names()[0])),
     (NODES, list_of(MATCH), lambda nodes: memory.listed(nodes.entries) if nodes.home else ()),
-    *((book, list_of(STRING), lambda book: tuple(book.labels)) for book in (CODEBOOK, GRAPH)),
+    *(
+        (book, list_of(STRING), lambda book: tuple(book.labels))
+        for book in (CODEBOOK, GRAPH, TABLE)
+    ),
     *(
         (book, list_of(MATCH), lambda book: memory.listed(book.entries))
-        for book in (CODEBOOK, GRAPH)
+        for book in (CODEBOOK, GRAPH, TABLE)
     ),
 ) | _table((NODES, VECTOR, memory.node_vector), batched=True)
 
@@ -90,6 +98,18 @@ EXPLICIT: Table = _table(
     (FUZZY, BOOL, _decided),
     *((scalar, STRING, text.text_of) for scalar in (INT, NUMBER, BOOL, FUZZY)),
 )
+
+
+def of_record(source: Type, target: Type) -> Builtin | None:
+    """A record is a vector, and an array field a list without its absent tail."""
+    run: Any = None
+    if source.record and target == VECTOR:
+        run = Records.vectors
+    elif source.name == "array" and target == list_of(source.args[0]):
+        run = Records.items
+    elif source == array_of(MATCH) and target == list_of(STRING):
+        run = Records.labels
+    return internal(run, [source], target, batched=True) if run else None
 
 
 def each_item(conversion: Builtin) -> Builtin:

@@ -103,6 +103,7 @@ def argmax_cosine(v: Floats, candidates: Sequence[Floats]) -> Floats:
 
 for _name, _type, _doc, _read in (
     (".found", BOOL, "Whether the answer was clear.", lambda m: m.found.tolist()),
+    (".absent", BOOL, "Whether it is a field that was left out.", lambda m: m.absent.tolist()),
     (".label", STRING, "The entry's label. An error if not found.", Matches.labels),
     (".vector", VECTOR, "The entry's vector. An error if not found.", Matches.vectors),
     (".score", NUMBER, "The best entry's cosine.", lambda m: m.scores.tolist()),

@@ -97,9 +97,25 @@ class Builder:
         self, span: Span, type: ast.TypeName, name: Token, path: Token, options: Any
     ) -> Any:
         if type.name not in ("codebook", "graph"):
-            return self._wrong(type.span, "only a `codebook` or a `graph` can come from a file")
+            help = 'a table names its rows\' type: `table Films of Film from "films.csv";`'
+            return self._wrong(type.span, "expected `codebook` or `graph`", help)
         origin = self.string(self._span(path), path)
         return ast.Memory(span, type.name, self._name(name), origin, options or ())
+
+    def table(self, span: Span, type: ast.TypeName, name: Token, row: Token, path: Token) -> Any:
+        if type.name != "table":
+            return self._wrong(type.span, "only a `table` is declared with `of`")
+        origin = self.string(self._span(path), path)
+        return ast.Memory(span, type.name, self._name(name), origin, (), self._name(row))
+
+    def record(self, span: Span, type: ast.TypeName, name: Token, *fields: ast.Field) -> Any:
+        if type.name != "record":
+            return self._wrong(type.span, "only a `record` is declared with fields")
+        return ast.Record(span, self._name(name), fields)
+
+    def field(self, _: Span, filler: Token, bound: Token | None, name: Token) -> Any:
+        length = self.number(self._span(bound), bound) if bound else None
+        return ast.Field(self._name(filler), length, self._name(name))
 
     def hyphenated_setting(self, span: Span, type: ast.TypeName, first: Token, last: Token) -> Any:
         value = ast.Name(self._span(first).to(self._span(last)), f"{first}-{last}")

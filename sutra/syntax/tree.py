@@ -174,13 +174,26 @@ class Roles(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """A codebook or graph, from a path or from a list written in place."""
+    """A codebook, graph or table, from a path or from a list written in place."""
 
     span: Span
     kind: str
     name: Name
     origin: Literal | ListLiteral
     options: tuple[Argument, ...] = ()
+    row_type: Name | None = None  # a table's
+
+
+class Field(NamedTuple):
+    filler: Name
+    bound: Literal | None
+    name: Name
+
+
+class Record(NamedTuple):
+    span: Span
+    name: Name
+    fields: tuple[Field, ...]
 
 
 class Setting(NamedTuple):
@@ -202,5 +215,5 @@ class Function(NamedTuple):
     body: Block
 
 
-Declaration = Roles | Memory | Setting | Function
+Declaration = Roles | Memory | Record | Setting | Function
 Statement = Variable | Block | If | Loop | Foreach | Return | Evaluate | Declaration

@@ -85,6 +85,18 @@ def find_header(
     return None
 
 
+def _widest_start(opening: list[Line]) -> tuple[int, str]:
+    """A header of unknown names is the first line with several cells, if most have as many."""
+    filled = [(i, line) for i, (_, line) in enumerate(opening) if line.strip(f" {SEPARATORS}")]
+    best = 0, 0, -filled[0][0], "\t"
+    for separator in SEPARATORS:
+        rows = [(i, split_line(line, separator)) for i, line in filled]
+        start = next(((i, len(row)) for i, row in rows if sum(map(bool, row)) > 1), None)
+        if start and (agreeing := sum(len(row) == start[1] for _, row in rows)) * 2 > len(rows):
+            best = max(best, (agreeing, start[1], -start[0], separator))
+    return -best[2], best[3] if best[0] else max(SEPARATORS, key=filled[0][1].count)
+
+
 def column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().casefold())
 
@@ -126,7 +138,7 @@ def read_table(path: Path, wanted: Sequence[str]) -> Iterator[Row]:
         raise _lacking(path, first[0], cells, wanted)
     position, separator, columns = found
     if not wanted:
-        position, separator = opening.index(first), max(SEPARATORS, key=first[1].count)
+        position, separator = _widest_start(opening)
     records = read_records(chain(opening[position:], lines), separator, path)
     line, header = next(records)
     header = [cell.strip() for cell in header]
@@ -158,16 +170,22 @@ def json_row(path: Path, line: int, text: str, wanted: Sequence[str]) -> Row:
     return Row(line, cells, [cells[names[column]] for column in columns])
 
 
+def cell_text(cell: Any, path: Path, line: int) -> str:
+    """A cell as trimmed text. In JSON it may also be a number, a truth value or null."""
+    if isinstance(cell, list | dict):
+        raise bad_line(path, line, "expected text, found a list or an object")
+    text = "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell)
+    return checked(text.strip(), path, line)
+
+
 def read_columns(path: Path, wanted: Sequence[str]) -> Iterator[list[str]]:
     """The wanted cells of every row, each a text with something in it."""
     for row in read_table(path, wanted):
         if row.fault:
             raise row.fault
-        texts = [
-            str(cell).strip() if isinstance(cell, str | int | float) else "" for cell in row.wanted
-        ]
+        texts = [cell_text(cell, path, row.line) for cell in row.wanted]
         if "" in texts:
             raise bad_line(
                 path, row.line, f"the column {quote(wanted[texts.index('')])} has no text"
             )
-        yield [checked(text, path, row.line) for text in texts]
+        yield texts

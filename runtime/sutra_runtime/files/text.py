@@ -17,7 +17,7 @@ from sutra_runtime.faults import SetupFault, did_you_mean
 STANDARD_INPUT = Path("<standard input>")  # this very object: no file name is taken for it
 MAX_LINE = 16_000_000
 
-_UNDECODED = re.compile("[\0\udc80-\udcff]")
+_UNDECODED = re.compile("[\0\ud800-\udfff]")
 
 composed = partial(normalize, "NFC")
 """Accents are composed wherever text enters, so that equal-looking names are equal."""

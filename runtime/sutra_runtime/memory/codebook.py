@@ -30,6 +30,7 @@ class Book(ABC):
         self.name = name
         self.labels = labels
         self.space = space
+        self.is_unit = False  # whether every vector is known to have length 1
 
     @abstractmethod
     def vectors(self, ids: Indices) -> Floats: ...
@@ -120,6 +121,7 @@ class Codebook(Book):
         examples: dict[str, list[str]] | None = None,
     ) -> None:
         super().__init__(name, list(dict.fromkeys(labels)), space)
+        self.is_unit = not space.raw
         self._examples = examples
         self._recent_pools = lru_cache(maxsize=16)(self._build_pool)
 
@@ -141,13 +143,17 @@ class Codebook(Book):
         count = len(self.labels)
         return np.empty((count, self.space.width), np.float32), np.zeros(count, dtype=bool)
 
-    def vectors(self, ids: Indices) -> Floats:
+    def prepare(self, ids: Indices) -> None:
+        """Embed those of these entries that have no vector yet."""
         vectors, there = self._known
         if not (present := there[ids]).all():
             missing = distinct(ids[~present])
             vectors[missing] = self._compute(missing)
             there[missing] = True
-        return vectors.take(ids, axis=0)
+
+    def vectors(self, ids: Indices) -> Floats:
+        self.prepare(ids)
+        return self._known[0].take(ids, axis=0)
 
     def _compute(self, ids: Indices) -> Floats:
         vectors = np.empty((len(ids), self.space.width), np.float32)
@@ -193,7 +199,7 @@ class Codebook(Book):
                 self._known = vectors, np.ones(len(ids), dtype=bool)
         else:
             vectors = self.vectors(ids)
-        return Pool(self.name, vectors, lambda: path(".hnsw"), are_unit=not self.space.raw)
+        return Pool(self.name, vectors, lambda: path(".hnsw"), are_unit=self.is_unit)
 
     @cached_property
     def meaning(self) -> MeaningTest | None:

@@ -34,6 +34,8 @@ class Verdict(IntEnum):
     MEANING = 4  # the query is some other text
     WEAK = 5  # its score is under `at_least`
     EMPTY = 6  # there are no entries
+    ABSENT = 7  # a record's field was left out
+    UNREADABLE = 8  # a record's field may be there, but cannot be told
 
 
 class Findings(NamedTuple):
@@ -51,9 +53,9 @@ class Odds:
     def __init__(self, count: int, width: int) -> None:
         self._count = count
         self._power = (width - 1) / 2
-        self._noise = math.log(count * math.sqrt(width))
+        self.log_noise = math.log(count * math.sqrt(width))
 
-    def _log_likelihood(self, scores: Doubles) -> Doubles:
+    def log_likelihood(self, scores: Doubles) -> Doubles:
         clipped = np.minimum(np.maximum(scores, 0), 1 - 1e-7)
         logs: Doubles = -self._power * np.log1p(-clipped * clipped)
         return logs
@@ -61,8 +63,8 @@ class Odds:
     def floor(self, best: Doubles) -> Doubles:
         """The lowest cosine at which an entry can sway the verdict, as a rival or as a twin."""
         least = np.maximum(
-            self._log_likelihood(best) + _NEGLIGIBLE_TO_BEST,
-            max(self._noise + _NEGLIGIBLE_TO_NOISE, 0),
+            self.log_likelihood(best) + _NEGLIGIBLE_TO_BEST,
+            max(self.log_noise + _NEGLIGIBLE_TO_NOISE, 0),
         )
         return np.minimum(np.sqrt(-np.expm1(least / -self._power)), best - 1.5 * (1 - TWIN_COSINE))
 
@@ -75,15 +77,15 @@ class Odds:
         entry, score = entries[order[first]], scores[order[first]]
         winners = rows.take(entry, axis=0)
         best = score.astype(np.float64)
-        own = self._log_likelihood(best)
-        noise = np.exp(self._noise - own)
+        own = self.log_likelihood(best)
+        noise = np.exp(self.log_noise - own)
         rivals: NDArray[Any] = np.zeros(len(queries))
         twins = rivals
 
         if len(others := order[~first]):
             others = others[scores[others] >= self.floor(best)[asked[others]]]
             of, other, gap = asked[others], entries[others], scores[others].astype(np.float64)
-            share = np.exp(self._log_likelihood(gap) - own[of])
+            share = np.exp(self.log_likelihood(gap) - own[of])
             is_twin = _pair_dots(winners, of, rows, other) > TWIN_COSINE
             rivals = np.bincount(of, share * ~is_twin, len(queries))
             of, other = of[is_twin], other[is_twin]

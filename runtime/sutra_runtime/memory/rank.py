@@ -48,7 +48,7 @@ def nearest(
         return merit
 
     # The index ranks by cosine, which is the same order only if all lengths are equal.
-    aims = [unit(queries)] if approximate and not where.book.space.raw else []
+    aims = [unit(queries)] if approximate and where.book.is_unit else []
     return _rank([queries], closeness, where, k, aims, sign=-1)
 
 

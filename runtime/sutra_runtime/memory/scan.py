@@ -62,3 +62,15 @@ def contenders(queries: Floats, matrix: Matrix, floor: Floor, rough: bool) -> Pa
         np.concatenate([rows[keep], again[redone.queries]]),
         np.concatenate([columns[keep], redone.entries]),
     )
+
+
+def winners(queries: Floats, matrix: Matrix, rough: bool) -> tuple[Indices, Doubles]:
+    """Each unit query's best entry and score. If `rough`, a near tie may go either way."""
+    everyone = np.arange(len(queries))
+    entries, best = np.zeros(len(queries), np.intp), np.full(len(queries), -np.inf)
+    for tile in blocks(len(matrix.rows), _TILE):
+        scores, scale, _ = (matrix.rough if rough else matrix.exact)(queries, tile)
+        top = scores.argmax(axis=1)
+        score = scores[everyone, top] * scale
+        entries, best = np.where(score > best, top + tile.start, entries), np.maximum(score, best)
+    return entries, best

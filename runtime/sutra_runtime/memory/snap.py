@@ -1,14 +1,16 @@
 """Snap: which entry is this, under the noise?"""
 
+import math
+
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, blocks, lengths
-from sutra_runtime.faults import Fault
+from sutra_runtime.arrays import Flags, Floats, Indices, blocks, lengths
+from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.evidence import SAME_COSINE, Findings, Verdict
 from sutra_runtime.memory.index import Index
 from sutra_runtime.memory.kernels import cores_for
-from sutra_runtime.memory.matches import Matches, Search
+from sutra_runtime.memory.matches import FALLBACK, Matches, Search
 from sutra_runtime.memory.scan import Pairs, contenders
 
 _QUERIES_A_BLOCK = 1024
@@ -55,7 +57,44 @@ def snap(queries: Floats, where: Entries, at_least: float | None = None) -> Matc
             weak = (findings.score < at_least - 1e-6) & (findings.verdict != Verdict.NOISE)
             findings.verdict[weak] = Verdict.WEAK
         findings.entry[:] = where.ids[findings.entry]
-    return Search(where, findings, queries, at_least).matches()
+    return _Snap(where, findings, queries, at_least).matches()
+
+
+class _Snap(Search):
+    def __init__(
+        self, where: Entries, findings: Findings, queries: Floats, at_least: float | None
+    ) -> None:
+        super().__init__(where, findings)
+        self._queries, self._at_least = queries, at_least
+
+    def queries(self, rows: Indices) -> Floats:
+        return self._queries[rows]
+
+    def not_found(self, row: int) -> Fault:
+        book, advice = self.where.book, FALLBACK
+        match self.findings.verdict[row]:
+            case Verdict.EMPTY:
+                return super().not_found(row)
+            case Verdict.NOISE:
+                why = "even the best entry could be noise"
+            case Verdict.RIVAL:
+                pair = listing(name for name, _ in self.leaders(row)[:2])
+                why = f"{pair} are about as likely as each other"
+            case Verdict.TWINS:
+                twins = self.where.ids[self.survey(np.array([row]))[1][0]]
+                why = (
+                    f"{book.space.name} cannot tell {listing(map(quote, book.names(twins)))} apart"
+                )
+            case Verdict.WEAK:
+                why = f"the best score is under {self._at_least:g}"
+            case _:
+                best = quote(book.labels[self.findings.entry[row]])
+                why = f"this is some other text, not {best} with noise"
+                score = math.floor(self.findings.score[row] * 20) / 20
+                advice = f"to accept a near meaning, add `at_least: {score:g}`; or {FALLBACK}"
+        return Fault(
+            "not-found", f"not found in {book.name}: {why}", f"{self.candidates(row)}\n{advice}"
+        )
 
 
 def _record(findings: Findings, rows: slice | np.ndarray, part: Findings) -> None:

@@ -16,6 +16,8 @@ ALIASES = {
     "bge-large": "BAAI/bge-large-en-v1.5",
     "jina-v2": "jinaai/jina-embeddings-v2-base-en",
 }
+# So that a record's capacity can be checked without the model.
+WIDTHS = dict(zip(ALIASES.values(), (384, 768, 384, 1024, 1024, 1024, 768), strict=True))
 MIN_WIDTH, MAX_WIDTH = 8, 65_536
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)

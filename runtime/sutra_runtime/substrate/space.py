@@ -24,9 +24,10 @@ _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 class Space(ABC):
     """Turns texts into vectors. Nothing is loaded until a vector or the width is asked for."""
 
-    def __init__(self, name: str, raw: bool) -> None:
+    def __init__(self, name: str, raw: bool, stated_width: int | None) -> None:
         self.name = name
         self.raw = raw
+        self.stated_width = stated_width  # the width, if it is known without loading anything
 
     @property
     @abstractmethod
@@ -62,7 +63,7 @@ class RandomSpace(Space):
     """Classical hypervectors from each text's hash."""
 
     def __init__(self, name: str, raw: bool, width: int) -> None:
-        super().__init__(name, raw)
+        super().__init__(name, raw, width)
         self._width = width
 
     @property
@@ -87,7 +88,7 @@ class ModelSpace(Space):
     def __init__(
         self, name: str, raw: bool, source: names.Hub | names.Folder, trust_remote_code: bool
     ) -> None:
-        super().__init__(name, raw)
+        super().__init__(name, raw, names.WIDTHS.get(str(source[0])))
         self._source = source
         self._trust_remote_code = trust_remote_code
         self._warned = {Legibility.ALL}

@@ -1,0 +1,1 @@
+"""Records: many labelled fields in one vector, read back all together."""

@@ -1,0 +1,161 @@
+"""A record type, and where in a vector each of its fields goes.
+
+A record is `Σ w_f T_f(c_f)` over its leaves: its fields, with arrays and nested records spelt out.
+`c_f` is an entry's unit vector, `w_f` a weight, and `T_f` the leaf's mask followed by one rotation
+for each record around it. Saved vectors depend on all of this.
+
+Axes: d width, f leaves, q rows, p pairs of a row and a leaf.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sutra_runtime import hashing
+from sutra_runtime.algebra.binding import SCHEMES
+from sutra_runtime.arrays import Flags, Floats, Indices, blocks, unit
+from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.records import capacity
+from sutra_runtime.substrate.space import Space
+
+ABSENT = -1
+
+_ROTATION = SCHEMES["rotation"]
+_PAIRS_A_BLOCK = 2048
+
+
+class Field(NamedTuple):
+    name: str
+    filler: Codebook | RecordType
+    bound: int | None = None  # the length, if it is an array
+
+    @property
+    def stride(self) -> int:
+        """The leaves in one item."""
+        return self.filler.size if isinstance(self.filler, RecordType) else 1
+
+    @property
+    def size(self) -> int:
+        return self.stride * (self.bound or 1)
+
+
+class Leaf(NamedTuple):
+    name: str  # as a program would write it
+    roles: tuple[str, ...]  # outermost first; the last is the mask
+    book: Codebook
+
+
+class RecordType:
+    def __init__(self, name: str, fields: Sequence[Field], space: Space) -> None:
+        self.name = name
+        self.space = space
+        self.fields = {field.name: field for field in fields}
+        self.starts: dict[str, int] = {}
+        self.size = 0
+        for field in fields:
+            self.starts[field.name] = self.size
+            self.size += field.size
+
+    @cached_property
+    def leaves(self) -> list[Leaf]:
+        return list(self._leaves())
+
+    def _leaves(self) -> Iterator[Leaf]:
+        for name, filler, bound in self.fields.values():
+            for item in [f"{name}[{i}]" for i in range(bound)] if bound else [name]:
+                role = f"{self.name}.{item}"
+                if isinstance(filler, Codebook):
+                    yield Leaf(item, (role,), filler)
+                    continue
+                for inner in filler.leaves:
+                    yield Leaf(f"{item}.{inner.name}", (role, *inner.roles), inner.book)
+
+    @cached_property
+    def books(self) -> dict[Codebook, Flags]:
+        """Each codebook that has entries, and the leaves that it fills."""
+        books = dict.fromkeys(leaf.book for leaf in self.leaves if leaf.book.labels)
+        return {book: np.array([leaf.book is book for leaf in self.leaves]) for book in books}
+
+    @cached_property
+    def choices(self) -> Indices:
+        """How many entries each leaf can hold."""
+        return np.array([len(leaf.book.labels) for leaf in self.leaves])
+
+    @cached_property
+    def schedule(self) -> int:
+        """The schedule that it is packed with. It raises a `Fault` if the record cannot fit."""
+        return capacity.choose(self.name, self.choices, self.space.width)
+
+    def _roles(self, names: Sequence[str]) -> Floats:
+        return hashing.signs("role", names, self.space.width)
+
+    @cached_property
+    def _masks(self) -> Floats:
+        return self._roles([leaf.roles[-1] for leaf in self.leaves])
+
+    @cached_property
+    def _turns(self) -> list[tuple[Flags, Floats]]:
+        """For each level of nesting, outermost first: the leaves inside it, and their roles."""
+        return [
+            (
+                np.array([len(leaf.roles) > level + 1 for leaf in self.leaves]),
+                self._roles([leaf.roles[min(level, len(leaf.roles) - 1)] for leaf in self.leaves]),
+            )
+            for level in range(max(len(leaf.roles) for leaf in self.leaves) - 1)
+        ]
+
+    def bind(self, leaves: Indices, fillers: Floats) -> Floats:
+        """`T_f` for each pair: (p or 1,), (p, d) -> (p, d). This overwrites `fillers`."""
+        fillers *= self._masks.take(leaves, axis=0)
+        return self._turn(leaves, fillers, self._turns[::-1], _ROTATION.bind)
+
+    def unbind(self, leaves: Indices, vectors: Floats) -> Floats:
+        """The inverse of `bind`. This overwrites `vectors`."""
+        vectors = self._turn(leaves, vectors, self._turns, _ROTATION.unbind)
+        vectors *= self._masks.take(leaves, axis=0)
+        return vectors
+
+    @staticmethod
+    def _turn(
+        leaves: Indices,
+        vectors: Floats,
+        levels: list[tuple[Flags, Floats]],
+        turn: Callable[[Floats, Floats], Floats],
+    ) -> Floats:
+        for nested, roles in levels:
+            if (inside := nested[leaves]).all():
+                vectors = turn(roles[leaves], vectors)
+            elif inside.any():
+                vectors[inside] = turn(roles[leaves[inside]], vectors[inside])
+        return vectors
+
+    def fillers(self, leaves: Indices, ids: Indices) -> Floats:
+        """The unit vector of each pair's entry, or zeros where it is absent: (p, d)."""
+        vectors = np.zeros((len(ids), self.space.width), np.float32)
+        for book, filled in self.books.items():
+            chosen = filled[leaves] & (ids != ABSENT)
+            entries = book.vectors(ids[chosen])
+            entries = entries if book.is_unit else unit(entries)
+            if chosen.all():
+                return entries
+            vectors[chosen] = entries
+        return vectors
+
+    def pack(self, ids: Indices) -> Floats:
+        """(q, f) entries -> (q, d)"""
+        weights = capacity.weights(self.schedule, self.size)
+        if len(ids) * self.size > _PAIRS_A_BLOCK:
+            for book, filled in self.books.items():  # embed what is new in one batch
+                book.prepare(ids[:, filled][ids[:, filled] != ABSENT])
+        vectors = np.empty((len(ids), self.space.width), np.float32)
+        for rows in blocks(len(ids), max(1, _PAIRS_A_BLOCK // 4 // self.size)):
+            leaves = np.tile(np.arange(self.size), len(ids[rows]))
+            bound = self.bind(leaves, self.fillers(leaves, ids[rows].ravel()))
+            vectors[rows] = np.einsum(
+                "qfd,f->qd", bound.reshape(len(ids[rows]), self.size, -1), weights
+            )
+        return vectors

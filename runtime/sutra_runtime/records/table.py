@@ -1,0 +1,185 @@
+"""Tables: a record type from a header, and a codebook of the rows as records."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sutra_runtime import files
+from sutra_runtime.arrays import Doubles, Floats, Indices, blocks, dots
+from sutra_runtime.faults import Fault, listing, quote
+from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.memory.evidence import SURE, TWIN_COSINE, Findings, Odds, Verdict
+from sutra_runtime.memory.matches import FALLBACK, Matches, Search, unjudged
+from sutra_runtime.memory.snap import directions
+from sutra_runtime.records.layout import ABSENT, Field, RecordType
+from sutra_runtime.records.records import entry_ids
+from sutra_runtime.substrate.space import Space
+
+Wanted = Mapping[str, Sequence[str] | Floats]
+"""For some columns, a cell's text or a meaning: one for each query, or one for all."""
+
+# These would hide a record's `.exact`, or the options of `find` and `rank`.
+_RESERVED = ("exact", "k", "at_least")
+_SCORES_A_BLOCK = 1 << 20
+
+
+def field_name(header: str) -> str:
+    """`Calling Code` becomes `calling_code`."""
+    name = re.sub(r"\W+", "_", header.lower()).strip("_") or "column"
+    return f"_{name}" if name[0].isdigit() else f"{name}_" if name in _RESERVED else name
+
+
+class Table(Codebook):
+    """Rows, labelled by their first column. A row's vector is exactly its record."""
+
+    def __init__(
+        self, name: str, type_name: str, columns: dict[str, list[str]], space: Space
+    ) -> None:
+        super().__init__(name, next(iter(columns.values())), space)
+        self.is_unit = False
+        self._columns = columns
+        self._books = {
+            field: Codebook(f"{name}.{field}", filter(None, cells), space)
+            for field, cells in columns.items()
+        }
+        self.record = RecordType(type_name, [Field(*item) for item in self._books.items()], space)
+        self._cells = {
+            field: entry_ids(self._books[field], cells) for field, cells in columns.items()
+        }
+
+    @classmethod
+    def read(cls, name: str, type_name: str, path: Path, space: Space) -> "Table":
+        rows: dict[str, tuple[int, list[str]]] = {}
+        headers: dict[str, None] = {}
+        for row in files.read_table(path, []):
+            if row.fault:
+                raise row.fault
+            headers |= dict.fromkeys(row.cells)
+            cells = [files.cell_text(row.cells.get(header), path, row.line) for header in headers]
+            if not cells or not cells[0]:
+                raise files.bad_line(path, row.line, "this row has no name in its first column")
+            line, earlier = rows.setdefault(cells[0], (row.line, cells))
+            if earlier != cells:
+                problem = f"{quote(cells[0])} also names the row on line {line}"
+                help = f"line {line}: {', '.join(earlier)}\nline {row.line}: {', '.join(cells)}"
+                raise files.bad_line(path, row.line, problem, help)
+        if not rows:
+            raise Fault("empty", f"{name} has no rows in {path}")
+        fields: dict[str, str] = {}
+        for header in headers:
+            if (other := fields.setdefault(field_name(header), header)) != header:
+                problem = f"the columns {quote(other)} and {quote(header)} would have one name"
+                raise Fault("bad-file", f"{path}: {problem}")
+        grid = [cells + [""] * (len(fields) - len(cells)) for _, cells in rows.values()]
+        return cls(
+            name,
+            type_name,
+            dict(zip(fields, map(list, zip(*grid, strict=True)), strict=True)),
+            space,
+        )
+
+    def _compute(self, ids: Indices) -> Floats:
+        return self.record.pack(np.column_stack([cells[ids] for cells in self._cells.values()]))
+
+    def _texts(self, ids: Indices) -> list[str]:
+        cells = [column[i] for i in ids.tolist() for column in self._columns.values()]
+        return ["", self.record.name, str(self.record.schedule), *self._columns, "", *cells]
+
+    def _fits(self, wanted: Wanted, queries: slice) -> dict[str, Doubles]:
+        """How well each row fits, field by field, so that crosstalk never decides: (q or 1, n).
+
+        A text scores 1 or 0, and a meaning its cosine. An empty cell fits only an empty text.
+        """
+        fits = {}
+        for field, given in wanted.items():
+            book, cells = self._books[field], self._cells[field]
+            given = given[queries] if len(given) > 1 else given
+            if not isinstance(given, np.ndarray):
+                fits[field] = (entry_ids(book, given)[:, None] == cells).astype(np.float64)
+                continue
+            cosines = np.zeros((len(given), len(book.labels) + 1))  # the last is for ABSENT
+            if book.labels:
+                entries = book.entries.pool.matrix.rows
+                cosines[:, :ABSENT] = dots(directions(given, f"`{field}`")[:, None], entries)
+            fits[field] = cosines[:, cells]
+        return fits
+
+    def _blocks(self, wanted: Wanted) -> list[slice]:
+        count = max(map(len, wanted.values()))
+        return list(blocks(count, max(1, _SCORES_A_BLOCK // len(self.labels))))
+
+    def scores(self, wanted: Wanted, queries: slice) -> Doubles:
+        """The mean fit of each row: (q, n)."""
+        mean: Doubles = np.mean(np.broadcast_arrays(*self._fits(wanted, queries).values()), axis=0)
+        return mean
+
+    def rank(self, wanted: Wanted, k: int) -> list[tuple[Matches, ...]]:
+        """The k rows that fit best, without judging them."""
+        if k < 0:
+            raise Fault("bad-value", f"`k` cannot be negative, but this is {k}")
+        ranking = []
+        for queries in self._blocks(wanted):
+            scores = self.scores(wanted, queries)
+            for best, fit in zip(
+                np.argsort(-scores, axis=1, kind="stable")[:, :k], scores, strict=True
+            ):
+                ranking.append(
+                    tuple(unjudged(self.entries, best.copy(), fit[best].astype("f4")).split())
+                )
+        return ranking
+
+    def find(self, wanted: Wanted, at_least: float | None = None) -> Matches:
+        """The one row that has every text, and stands out from the others in the meanings."""
+        parts = [self._find(wanted, queries, at_least) for queries in self._blocks(wanted)]
+        findings = Findings(*map(np.concatenate, zip(*parts, strict=True)))
+        return _RowSearch(self, findings, wanted).matches()
+
+    def _find(self, wanted: Wanted, queries: slice, at_least: float | None) -> Findings:
+        fits = self._fits(wanted, queries)
+        shape = queries.stop - queries.start, len(self.labels)
+        allowed, evidence, total = np.ones(shape, dtype=bool), np.zeros(shape), np.zeros(shape)
+        meanings = [fit for field, fit in fits.items() if isinstance(wanted[field], np.ndarray)]
+        for field, fit in fits.items():
+            total += fit
+            allowed &= isinstance(wanted[field], np.ndarray) | (fit == 1)
+        odds = Odds(1, self.space.width) if meanings else None
+        for fit in meanings:
+            evidence += odds.log_likelihood(fit) if odds else 0
+
+        everyone = np.arange(shape[0])
+        best = np.where(allowed, evidence, total - len(fits) - 1).argmax(axis=1)
+        lead, score = evidence[everyone, best], total[everyone, best]
+        shares = np.exp(np.minimum(evidence - lead[:, None], 0))
+        shares[np.abs(total - score[:, None]) < 1 - TWIN_COSINE] = 1  # cells that are twins
+        rivals = (shares * allowed).sum(axis=1)
+        noise = allowed.sum(axis=1) * np.exp(odds.log_noise - lead) if odds else np.zeros(shape[0])
+        confidence = allowed.any(axis=1) / np.maximum(rivals + noise, 1)
+
+        verdict = np.where(noise > rivals - 1, Verdict.NOISE, Verdict.RIVAL).astype(np.int8)
+        verdict[confidence > SURE] = Verdict.FOUND
+        for fit in meanings if at_least is not None else ():
+            verdict[np.broadcast_to(fit, shape)[everyone, best] < at_least] = Verdict.WEAK
+        verdict[~allowed.any(axis=1)] = Verdict.EMPTY
+        return Findings(best, (score / len(fits)).astype(np.float32), confidence, verdict)
+
+
+class _RowSearch(Search):
+    def __init__(self, table: Table, findings: Findings, wanted: Wanted) -> None:
+        super().__init__(table.entries, findings)
+        self._table, self._wanted = table, wanted
+
+    def not_found(self, row: int) -> Fault:
+        table = self._table
+        (scores,) = table.scores(self._wanted, slice(row, row + 1))
+        top = np.argsort(-scores, kind="stable")[:3]
+        why = {
+            Verdict.EMPTY: "no row has all these values",
+            Verdict.NOISE: "no row comes close enough in meaning",
+            Verdict.WEAK: "the best row's score is under `at_least`",
+            Verdict.RIVAL: "several rows fit about as well",
+        }[Verdict(self.findings.verdict[row])]
+        best = listing(f"{quote(table.labels[i])} {scores[i]:.2f}" for i in top)
+        help = f"the best rows are {best}; `{table.name}.rank(...)` lists more\n{FALLBACK}"
+        return Fault("not-found", f"not found in {table.name}: {why}", help)

@@ -1,0 +1,259 @@
+"""Checking record types, and the expressions that make and read records and search tables."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sutra import ir
+from sutra.check.calls import Given, assign
+from sutra.check.context import Context, Typed, failed
+from sutra.check.convert import apply, attempt, constant, convert, literal
+from sutra.diagnostics import Diagnostic
+from sutra.prelude.builtin import Param, internal
+from sutra.source import Span
+from sutra.syntax import tree as ast
+from sutra.types import (
+    BOOL,
+    CODEBOOK,
+    ERROR,
+    GRAPH,
+    INT,
+    MATCH,
+    MAX_TYPE_DEPTH,
+    NAMED,
+    NUMBER,
+    STRING,
+    TABLE,
+    VECTOR,
+    VOID,
+    Type,
+    array_of,
+    list_of,
+    record_type,
+)
+from sutra_runtime.faults import Fault, did_you_mean
+from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.records import capacity
+from sutra_runtime.records.layout import Field, RecordType
+from sutra_runtime.records.records import Records, build
+from sutra_runtime.records.table import Table
+
+_TAKEN = (*NAMED, "list", "map", "tuple", "array", "role", "record", "table")
+
+
+def declare(cx: Context, program: Sequence[ast.Statement]) -> list[ir.Statement]:
+    """Declare every record type. Gives the capacity checks that must wait for the model's width."""
+    names: dict[str, ast.Name] = {}
+    written: dict[str, ast.Record] = {}
+    for node in program:
+        name = node.name if isinstance(node, ast.Record) else getattr(node, "row_type", None)
+        if name is None:
+            continue
+        if name.text in _TAKEN:
+            cx.error("declared-twice", f"`{name.text}` is a built-in type", name.span)
+        elif names.setdefault(name.text, name) is not name:
+            cx.twice(name, names[name.text].span)
+        elif isinstance(node, ast.Record):
+            written[name.text] = node
+        elif isinstance(node, ast.Memory):
+            table = cx.globals[node.name.text].place
+            cx.records[name.text] = record_type(table.record) if isinstance(table, Table) else ERROR
+    for node in written.values():
+        _resolve(cx, node, written, ())
+
+    waiting: list[ir.Statement] = []
+    for text, type in cx.records.items():
+        record, span = type.record, names[text].span
+        if record and (width := record.space.stated_width):
+            try:
+                capacity.choose(text, record.choices, width)
+            except Fault as fault:
+                cx.report(Diagnostic.of(fault, span))
+        elif record:
+            fits = internal(lambda record: record.schedule, [type], VOID)
+            waiting.append(ir.Apply(fits, (ir.Const(record),), span))
+    return waiting
+
+
+def _resolve(
+    cx: Context, node: ast.Record, written: dict[str, ast.Record], within: tuple[str, ...]
+) -> None:
+    name = node.name.text
+    if name in cx.records:
+        return
+    mistakes, seen, fields = len(cx.diagnostics), dict[str, Span](), []
+    for (span, wanted), bound, field in node.fields:
+        if seen.setdefault(field.text, field.span) is not field.span:
+            cx.twice(field, seen[field.text])
+        if bound and not (isinstance(bound.value, int) and bound.value > 0):
+            cx.error("bad-type", "an array's length is a whole number above 0", bound.span)
+        elif wanted in (*within, name) or len(within) >= MAX_TYPE_DEPTH:
+            title = f"a record cannot hold itself, or be nested over {MAX_TYPE_DEPTH} deep"
+            cx.error("bad-type", title, span, help="link records through a graph")
+        else:
+            if wanted in written:
+                _resolve(cx, written[wanted], written, (*within, name))
+            if filler := _filler(cx, wanted, span):
+                fields.append(Field(field.text, filler, int(bound.value or 0) if bound else None))
+    record = RecordType(name, fields, cx.world.space)
+    if not node.fields:
+        cx.error("bad-type", "a record needs a field", node.name.span)
+    elif record.size > capacity.MAX_LEAVES:
+        title = (
+            f"{name} has {record.size:,} values, and no vector holds over {capacity.MAX_LEAVES:,}"
+        )
+        cx.error("too-many-fields", title, node.name.span)
+    whole = len(cx.diagnostics) == mistakes and len(fields) == len(node.fields)
+    cx.records[name] = record_type(record) if whole else ERROR
+
+
+def _filler(cx: Context, name: str, span: Span) -> Codebook | RecordType | None:
+    if name in cx.records:
+        return cx.records[name].record
+    symbol = cx.globals.get(name)
+    if symbol and symbol.type in (CODEBOOK, GRAPH, TABLE):
+        return symbol.place if isinstance(symbol.place, Codebook) else None
+    help = (
+        did_you_mean(name, [*cx.globals, *cx.records])
+        or "a field holds one of a known set of values"
+    )
+    cx.error("unknown-type", f"there is no codebook or record `{name}`", span, help=help)
+    return None
+
+
+def _type_of(field: Field) -> Type:
+    item = record_type(field.filler) if isinstance(field.filler, RecordType) else MATCH
+    return array_of(item) if field.bound else item
+
+
+def _accepted(field: Field) -> list[Type]:
+    """What a field can be given, the usual type first."""
+    if isinstance(field.filler, RecordType):
+        return [list_of(record_type(field.filler)) if field.bound else record_type(field.filler)]
+    return [list_of(STRING), list_of(VECTOR)] if field.bound else [STRING, VECTOR]
+
+
+def _by_name(
+    cx: Context,
+    callee: str,
+    record: RecordType,
+    options: dict[str, Param],
+    given: Sequence[Given],
+    span: Span,
+) -> dict[str, Typed] | None:
+    """The fields that are given and all the options, each converted to a type that it takes."""
+    params = {name: Param(_accepted(field)[0], None) for name, field in record.fields.items()}
+    slots = assign(callee, params | options, given, span)
+    if isinstance(slots, Diagnostic):
+        cx.report(slots)
+        return None
+    values = {}
+    for name, param, value in slots:
+        if name in options:
+            values[name] = (
+                convert(cx, value, param.type)
+                if value
+                else constant(param.default, param.type, span)
+            )
+        elif value:
+            values[name] = _fitted(cx, record.fields[name], value, keep_match=not options)
+    return None if any(value.type == ERROR for value in values.values()) else values
+
+
+def _fitted(cx: Context, field: Field, value: Typed, keep_match: bool) -> Typed:
+    accepted = _accepted(field)
+    if keep_match and value.type == _type_of(field) == MATCH:
+        return value
+    for label in value.items or (value,):
+        if isinstance(field.filler, Codebook) and label.type == STRING and literal(label):
+            try:
+                field.filler.ids([literal(label)])
+            except Fault as fault:
+                cx.report(Diagnostic.of(fault, label.span))
+    wanted = next((type for type in accepted if attempt(value, type)), accepted[0])
+    return convert(cx, value, wanted, f"this is the field `{field.name}`")
+
+
+def _over_fields(
+    run: Callable[[dict[str, Any]], Any],
+    values: dict[str, Typed],
+    shared: Sequence[str],
+    type: Type,
+    span: Span,
+) -> Typed:
+    """Call `run` with the values by name, each for all rows at once unless it is `shared`."""
+    names = list(values)
+    params = [
+        Param(v.type, each=not v.type.is_stacked and n not in shared) for n, v in values.items()
+    ]
+    builtin = internal(
+        lambda *args: run(dict(zip(names, args, strict=True))), params, type, batched=True
+    )
+    return apply(builtin, list(values.values()), span)
+
+
+def construct(
+    cx: Context, type: Type, given: Sequence[Given], span: Span, base: Typed | None = None
+) -> Typed:
+    """`Film(title: ...)`, or with a base, `film.with(title: ...)`."""
+    record = type.record
+    if (
+        not record
+        or (values := _by_name(cx, "with" if base else type.name, record, {}, given, span)) is None
+    ):
+        return failed(span)
+
+    def pack(fillers: dict[str, Any]) -> Records:
+        old = fillers.pop("", None)
+        return build(record, fillers, old)
+
+    return _over_fields(pack, ({"": base} if base else {}) | values, (), type, span)
+
+
+def decode(cx: Context, type: Type, given: Sequence[Given], span: Span) -> Typed:
+    slots = assign("decode", {"v": Param(VECTOR)}, given, span)
+    if isinstance(slots, Diagnostic):
+        cx.report(slots)
+    if isinstance(slots, Diagnostic) or not (record := type.record):
+        return failed(span)
+    vector = convert(cx, given[0].value, VECTOR, "this is what is decoded")
+    return apply(
+        internal(lambda v: Records.of(record, v), [VECTOR], type, batched=True), [vector], span
+    )
+
+
+def members(owner: Typed) -> list[str]:
+    if owner.type.record:
+        return [*owner.type.record.fields, "exact", "absent", "with()"]
+    return ["find()", "rank()"] if owner.type == TABLE else []
+
+
+def member(cx: Context, owner: Typed, name: str, given: Sequence[Given], span: Span) -> Typed:
+    """One of `members(owner)`. A field hides anything else of its name."""
+    if isinstance(owner.book, Table) and owner.type == TABLE:
+        return _search(cx, owner.book, name.removesuffix("()"), given, span)
+    assert owner.type.record
+    if field := owner.type.record.fields.get(name):
+        read = internal(lambda r: r.field(name), [owner.type], _type_of(field), batched=True)
+    elif name == "with()":
+        return construct(cx, owner.type, given, span, owner)
+    else:
+        read = internal(lambda r: getattr(r, name).tolist(), [owner.type], BOOL, batched=True)
+    return apply(read, [owner], span)
+
+
+def _search(cx: Context, table: Table, method: str, given: Sequence[Given], span: Span) -> Typed:
+    option, param, type = (
+        ("at_least", Param(NUMBER, None, named=True), MATCH)
+        if method == "find"
+        else ("k", Param(INT, 10, named=True), list_of(MATCH))
+    )
+    if (values := _by_name(cx, method, table.record, {option: param}, given, span)) is None:
+        return failed(span)
+    if len(values) == 1:
+        return cx.error("bad-arguments", f"`{method}` needs a field to look for", span)
+
+    def search(wanted: dict[str, Any]) -> Any:
+        setting = wanted.pop(option)
+        return getattr(table, method)(wanted, setting)
+
+    return _over_fields(search, values, (option,), type, span)
