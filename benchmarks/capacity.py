@@ -1,5 +1,6 @@
 """Draw docs/capacity.png: fields in one vector against the share that read back right."""
 
+import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -13,6 +14,7 @@ SIZES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 28, 32, 48, 64, 96, 128, 174, 256
 FIELDS_A_POINT = 4_000
 PLAIN = """
 codebook Words = ["unused"];
+list<string> Keys = %s;
 function vector key(int i) { return %s; }
 function list<string> main(list<string> words) {
     vector packed;
@@ -30,13 +32,13 @@ function Line main(list<string> words) { return Line(words: words); }
 METHODS = ("the paper's method", "centred sign-flip", "joint decoding")
 
 
-def read_back(method, lines, **options):
+def read_back(method, lines, keys, **options):
     if method == "joint decoding":
         program = sutra.compile(JOINT % len(lines[0]), **options)
         return [line["words"] for line in program.map("main", lines)]
     raw = method == "the paper's method"
-    key = 'sign(embed($"pos_{i}"))' if raw else 'permutation_key($"r{i}")'
-    return sutra.compile(PLAIN % key, raw=raw, **options).map("main", lines)
+    key = "sign(embed(Keys[i]))" if raw else 'permutation_key($"r{i}")'
+    return sutra.compile(PLAIN % (json.dumps(keys), key), raw=raw, **options).map("main", lines)
 
 
 def curve(bench, method, words, **options):
@@ -46,7 +48,7 @@ def curve(bench, method, words, **options):
             bench.random.choices(words, k=size) for _ in range(max(20, FIELDS_A_POINT // size))
         ]
         try:
-            read = read_back(method, lines, **options)
+            read = read_back(method, lines, bench.random.sample(words, size), **options)
         except sutra.SutraError as error:
             if error.diagnostics[0].code != "too-many-fields":
                 raise

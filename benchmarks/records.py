@@ -80,6 +80,7 @@ def _spoilt(packed, stranger, generator):
         True,
     )
     yield "overloaded", packed + crowd, True
+    yield "two records", packed + np.roll(packed, 1, axis=0), True
     yield "another type", stranger, False
     yield "random", noise, False
 

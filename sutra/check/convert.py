@@ -149,11 +149,11 @@ def attempt(value: Typed, target: Type, on_demand: bool = True) -> tuple[Typed, 
 
 
 def _through_list(value: Typed, target: Type) -> tuple[Typed, int] | None:
-    """Two steps: matches are searched by their labels, and a set is listed through its matches."""
-    between = list_of(STRING if target == ENTRIES else MATCH)
-    second = _conversion(between, target, on_demand=True)
-    if second and (first := attempt(value, between)):
-        return apply(second[0], [first[0]], value.span), first[1] + second[1]
+    """Two steps: a list is searched by its labels or vectors, and a set is listed as matches."""
+    for between in map(list_of, (STRING, VECTOR) if target == ENTRIES else (MATCH,)):
+        second = _conversion(between, target, on_demand=True)
+        if second and (first := attempt(value, between)):
+            return apply(second[0], [first[0]], value.span), first[1] + second[1]
     return None
 
 

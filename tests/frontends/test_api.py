@@ -113,3 +113,37 @@ def test_threads_can_share_a_program(fields):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda line: fields.run(*line), lines)) == lines
     assert sys.getrecursionlimit() == limit
+
+
+RECORDS = f"""
+codebook Words from "{EXAMPLES}/data/words.txt";
+table Countries of Country from "{EXAMPLES}/data/countries.csv";
+record Pair {{ Words first; Words[2] rest; }}
+function vector pack(Pair pair) {{ return pair; }}
+function Pair unpack(Pair pair) {{ return pair; }}
+function string mixed(string word, int n) {{
+    Pair pair = Pair(word, split($"cat {{word}}"));
+    if (n % 2 == 0) {{ pair = pair.with(first: ""); }}
+    if (n % 3 == 0) {{ pair = Pair.decode(pair + Words[word] / 9); }}
+    match row = Countries.find(currency: ["Euro", "Yen", "Sol"][n % 3], language: embed(word));
+    return $"{{pair.first ?? "-"}} {{join(pair.rest)}} {{pair.exact}} {{row.found}} {{row.score}}";
+}}
+"""
+
+
+def test_records_go_in_and_out_as_dicts():
+    program = sutra.compile(RECORDS)
+    pairs = [{"first": "cat", "rest": ["dog"]}, {"first": None, "rest": [None, "fish"]}]
+    packed = program.map("pack", pairs)
+    assert program.map("unpack", packed) == pairs
+    unreadable = program.call("unpack", np.ones(384))["first"]
+    assert (unreadable.found, unreadable.label) == (False, None)
+    with pytest.raises(sutra.SutraError, match='no field "second"'):
+        program.call("pack", {"second": "cat"})
+
+
+def test_a_batch_of_records_is_its_single_calls():
+    program = sutra.compile(RECORDS)
+    singles = [program.call("mixed", word, n) for n, word in enumerate(WORDS)]
+    assert program.map("mixed", WORDS, range(len(WORDS))) == singles
+    assert singles[0].startswith("- catanchor false")

@@ -1,15 +1,19 @@
 """Saved vectors depend on these values. If one changes, users' data no longer reads back."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import sutra
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.algebra.roles import mask, role
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.records.capacity import SCHEDULES, weights
 from sutra_runtime.substrate.space import calibration_texts, open_space
 
+SAVED = Path(__file__).with_name("saved")
 UNEVEN = (np.arange(384, dtype=np.float32) ** 2 % 17 - 7.5)[None]
 
 
@@ -59,3 +63,17 @@ def test_calibration_texts():
 def test_entries(substrate, start):
     vector = Codebook("C", ["cat"], open_space(substrate)).vectors(np.array([0]))
     assert vector[0, :4] == pytest.approx(start, abs=2e-5)
+
+
+def test_record_schedules():
+    assert SCHEDULES == (1, 4, 16, 64, 256)
+    assert weights(16, 5) == pytest.approx([4, 2, 1, 0.5, 0.25])
+
+
+def test_records_saved_by_this_release_read_back(tmp_path, vocabulary):
+    (tmp_path / "words.txt").write_text("\n".join(vocabulary[:1000]))
+    program = sutra.load(SAVED / "records.su", sources={"Words": tmp_path / "words.txt"})
+    line, outer = np.load(SAVED / "records.npy")
+    assert program.call("line", line) == [True, {"words": vocabulary[:128]}]
+    inner = [{"name": word} for word in vocabulary[1:3]]
+    assert program.call("outer", outer) == [True, {"name": vocabulary[0], "inner": inner}]

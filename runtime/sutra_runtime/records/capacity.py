@@ -24,7 +24,8 @@ _LARGEST_CODEBOOK = 1 << 24
 
 
 def weights(schedule: int, count: int) -> Floats:
-    return (float(schedule) ** -np.linspace(0, 1, count)).astype(np.float32)
+    """They are centred on 1, which keeps even the last leaf clear of float16's denormals."""
+    return (float(schedule) ** np.linspace(0.5, -0.5, count)).astype(np.float32)
 
 
 def bits(choices: Indices) -> float:

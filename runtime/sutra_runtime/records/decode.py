@@ -2,20 +2,51 @@
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks, dots, lengths, unit
+from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks, lengths, unit
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.evidence import Verdict
 from sutra_runtime.memory.kernels import cores_for
 from sutra_runtime.memory.scan import winners
 from sutra_runtime.memory.snap import snap
 from sutra_runtime.records import capacity
+from sutra_runtime.records.exactness import reproduces
 from sutra_runtime.records.layout import ABSENT, RecordType
-from sutra_runtime.records.passing import Passing, reproduces
+from sutra_runtime.records.passing import Passing
 
 # With this many components for each leaf, plain unbinding nearly always reads them all.
 _ROOMY = 40
 _COMPONENTS_A_BLOCK = 1 << 21
 _SURE = 0.99
+# Fitting many leaves at once can lift a wrong entry to about 7 deviations above the noise.
+_BEYOND_DOUBT = 9
+# If another entry has this share of the winner's strength, the leaf is a blend of records.
+_BLEND = 0.5
+
+
+def _nearest(record: RecordType, vectors: Floats, rough: bool = False) -> tuple[Indices, Doubles]:
+    """Each leaf's nearest entry after plain unbinding, and its cosine: both (q, f)."""
+    ids = np.full((len(vectors), record.size), ABSENT)
+    scores = np.zeros(ids.shape)
+    for book, filled in record.books.items():
+        leaves = np.flatnonzero(filled)
+        for block in blocks(len(leaves), max(1, 1024 // len(vectors))):
+            some = leaves[block]
+            views = np.concatenate([record.unbind(leaf, vectors.copy()) for leaf in some[:, None]])
+            best, score = winners(views, book.entries.pool.matrix, rough)
+            ids[:, some], scores[:, some] = (
+                best.reshape(len(some), -1).T,
+                score.reshape(len(some), -1).T,
+            )
+    return ids, scores
+
+
+def _boost(record: RecordType, weights: Floats, scores: Doubles) -> Doubles:
+    """How much louder the leaves are than in a full record, as when heavy ones were left out."""
+    boosts = np.array([1, *2 ** np.arange(0.5, 12, 0.25)])
+    sizes = boosts[:, None, None] * weights / np.linalg.norm(weights)
+    evidence = record.space.width * (sizes * scores - sizes**2 / 2) - np.log(record.choices + 1)
+    best: Doubles = boosts[evidence.clip(0).sum(axis=2).argmax(axis=0)]
+    return best
 
 
 class Reading:
@@ -28,7 +59,9 @@ class Reading:
         self.verdict = np.full(shape, Verdict.UNREADABLE, np.int8)
         self.score, self.confidence = np.zeros(shape, np.float32), np.zeros(shape)
         self.exact: Flags = ~np.asarray(vectors.any(axis=1))  # zero has every field left out
-        self._rest: dict[int, tuple[Floats, Floats]] = {}
+        # What is left of each vector once leaves of these sizes are taken out.
+        self._rest = np.zeros(vectors.shape, np.float32)
+        self._taken = np.ones(shape, np.float32)
 
         if not np.isfinite(vectors).all():
             raise Fault("not-finite", "this vector has a component that is NaN or infinite")
@@ -47,72 +80,81 @@ class Reading:
         self.score[self.exact] = self.confidence[self.exact] = there
 
     def views(self, rows: Indices, leaves: Indices) -> Floats:
-        """Each pair's filler with the other leaves taken out, as a unit vector: (p, d)."""
-        views = self.record.fillers(leaves, self.ids[rows, leaves])
-        for i, (row, leaf) in enumerate(zip(rows.tolist(), leaves.tolist(), strict=True)):
-            if row in self._rest:
-                rest, sizes = self._rest[row]
-                views[i] = sizes[leaf] * views[i] + self.record.unbind(
-                    leaves[i : i + 1], rest[None].copy()
-                )
-        return unit(views)
+        """Each pair's filler with the other known leaves taken out, as a unit vector: (p, d)."""
+        own = self.record.fillers(leaves, self.ids[rows, leaves]) * self._taken[rows, leaves, None]
+        return unit(own + self.record.unbind(leaves, self._rest[rows]))
 
     def _unbind_each(self, vectors: Floats) -> None:
         """The cheap way: take each leaf's nearest entry, and see whether that is the record."""
-        record = self.record
-        searches = [
-            (leaf, book.entries.pool.matrix)
-            for book, filled in record.books.items()
-            for leaf in np.flatnonzero(filled).tolist()
-        ]
-        rough = all([matrix.rough_pays(len(vectors)) for _, matrix in searches])  # noqa: C419
+        rough = any(book.entries.pool.matrix.rough_pays(len(vectors)) for book in self.record.books)
         with cores_for(rough):
             for rows in blocks(len(vectors), 1024):
-                ids, scores = self.ids[rows], np.zeros(self.ids[rows].shape)
-                for leaf, matrix in searches:
-                    views = record.unbind(np.array([leaf]), vectors[rows].copy())
-                    ids[:, leaf], scores[:, leaf] = winners(views, matrix, rough)
+                ids, scores = _nearest(self.record, vectors[rows], rough)
                 ids[scores <= 0.55 * scores.max(axis=1, keepdims=True)] = ABSENT
-                self.exact[rows] |= reproduces(vectors[rows], record.pack(ids))
+                self.ids[rows] = ids
+                self.exact[rows] |= reproduces(vectors[rows], self.record.pack(ids))
 
     def _decode_jointly(self, vectors: Floats, rows: Indices) -> None:
+        """Try the type's own schedule on a full record, and then whatever else it may be."""
         record = self.record
         least = np.full(len(self.exact), np.inf)
-        attempts = []
-        for schedule in capacity.candidates(record.schedule, record.size, vectors.shape[1]):
-            attempt = Passing(record, vectors[rows], capacity.weights(schedule, record.size))
-            self.exact[rows] = attempt.exact
-            self.ids[rows[attempt.exact]] = attempt.ids[attempt.exact]
-            least[rows] = np.minimum(least[rows], lengths(attempt.rest))
-            attempts.append((rows, attempt))
-            if not len(rows := rows[~attempt.exact]):
-                return
-        # No schedule explains these rows wholly, so each is judged by the one that left least.
-        for tried, attempt in attempts:
-            best = np.flatnonzero(~self.exact[tried] & (lengths(attempt.rest) == least[tried]))
-            least[tried[best]] = np.nan
-            self._judge(attempt, best, tried[best])
+        attempts: list[tuple[Indices, Passing]] = []
 
-    def _judge(self, attempt: Passing, positions: Indices, rows: Indices) -> None:
-        """Message passing assumes a record. Snap assumes nothing, so a leaf needs both to agree."""
+        def attempt(tried: Indices, weights: Floats, boost: Doubles) -> None:
+            passing = Passing(record, vectors[tried], weights, boost)
+            self.exact[tried] = passing.exact
+            self.ids[tried[passing.exact]] = passing.ids[passing.exact]
+            least[tried] = np.minimum(least[tried], lengths(passing.rest))
+            attempts.append((tried, passing))
+
+        attempt(rows, record.weights, np.ones(len(rows)))
+        if not len(rows := rows[~self.exact[rows]]):
+            return
+        _, scores = _nearest(record, vectors[rows])
+        for schedule in capacity.candidates(record.schedule, record.size, vectors.shape[1]):
+            weights = capacity.weights(schedule, record.size)
+            boost = _boost(record, weights, scores)
+            # The boost is only a rough guess, so its neighbours are tried too.
+            for factor in (1, 1.3, 0.75):
+                new = (boost > 1) | (factor == 1 and schedule != record.schedule)
+                if (pending := new & ~self.exact[rows]).any():
+                    attempt(rows[pending], weights, factor * boost[pending])
+
+        # No schedule explains these rows wholly, so each is judged by the one that left least.
+        for tried, passing in attempts:
+            best = np.flatnonzero(~self.exact[tried] & (lengths(passing.rest) == least[tried]))
+            least[tried[best]] = np.nan
+            self._judge(passing, best, tried[best], vectors[tried[best]])
+
+    def _judge(self, attempt: Passing, positions: Indices, rows: Indices, vectors: Floats) -> None:
+        """Find what is sure in vectors that are not exactly records.
+
+        Message passing assumes a record, and will fit one to anything. So only the leaves that are
+        beyond doubt are taken out, and each leaf must then pass `snap`, which assumes nothing.
+        """
         record, sizes = self.record, attempt.sizes[positions]
         self.ids[rows] = ids = attempt.ids[positions]
-        self._rest |= zip(
-            rows.tolist(), zip(attempt.rest[positions], sizes, strict=True), strict=True
-        )
         likely = attempt.sure[positions] > _SURE
+        noise = lengths(attempt.rest[positions])[:, None] / vectors.shape[1] ** 0.5
+        self._taken[rows] = sizes * (likely & (sizes > _BEYOND_DOUBT * noise))
+        self._rest[rows] = vectors - record.pack(ids, self._taken[rows])
+
         for book, filled in record.books.items():
             which, leaves = np.nonzero(likely & filled & (ids != ABSENT))
-            views = attempt.views(positions[which], leaves)
-            entry, score, confidence, verdict = snap(views, book.entries).home.findings
             pairs = rows[which], leaves
-            self.score[pairs], self.confidence[pairs] = score, confidence
-            agreed = (verdict == Verdict.FOUND) & (entry == ids[which, leaves])
-            self.verdict[pairs] = np.where(agreed, Verdict.FOUND, Verdict.UNREADABLE)
+            views = self.views(*pairs)
+            entry, score, confidence, verdict = snap(views, book.entries).home.findings
+            views -= score[:, None] * record.fillers(leaves, entry)
+            _, second = winners(views, book.entries.pool.matrix, rough=False)
+            clear = (
+                (verdict == Verdict.FOUND) & (entry == self.ids[pairs]) & (second < _BLEND * score)
+            )
+            self.score[pairs], self.confidence[pairs] = score, confidence * clear
+            self.verdict[pairs] = np.where(clear, Verdict.FOUND, Verdict.UNREADABLE)
 
         # A leaf is empty if all that is unexplained is too short to be any filler at all.
-        own = sizes[:, :1] * capacity.weights(record.schedule, record.size)
-        quiet = dots(attempt.rest, attempt.rest)[positions, None] < np.minimum(sizes, own) ** 2 / 4
+        own = sizes[:, :1] * record.weights / record.weights[0]
+        quiet = lengths(self._rest[rows])[:, None] < np.minimum(sizes, own) / 2
         is_record = (self.verdict[rows] == Verdict.FOUND).any(axis=1, keepdims=True)
         empty = quiet & is_record & likely & (ids == ABSENT)
         self.verdict[rows] = np.where(empty, Verdict.ABSENT, self.verdict[rows])

@@ -25,7 +25,7 @@ from sutra_runtime.substrate.space import Space
 ABSENT = -1
 
 _ROTATION = SCHEMES["rotation"]
-_PAIRS_A_BLOCK = 2048
+_PAIRS_A_BLOCK = 512
 
 
 class Field(NamedTuple):
@@ -90,6 +90,10 @@ class RecordType:
         """The schedule that it is packed with. It raises a `Fault` if the record cannot fit."""
         return capacity.choose(self.name, self.choices, self.space.width)
 
+    @cached_property
+    def weights(self) -> Floats:
+        return capacity.weights(self.schedule, self.size)
+
     def _roles(self, names: Sequence[str]) -> Floats:
         return hashing.signs("role", names, self.space.width)
 
@@ -145,17 +149,15 @@ class RecordType:
             vectors[chosen] = entries
         return vectors
 
-    def pack(self, ids: Indices) -> Floats:
-        """(q, f) entries -> (q, d)"""
-        weights = capacity.weights(self.schedule, self.size)
-        if len(ids) * self.size > _PAIRS_A_BLOCK:
-            for book, filled in self.books.items():  # embed what is new in one batch
-                book.prepare(ids[:, filled][ids[:, filled] != ABSENT])
+    def pack(self, ids: Indices, weights: Floats | None = None) -> Floats:
+        """(q, f) entries -> (q, d), with the type's own weights unless given others."""
+        weights = np.broadcast_to(self.weights if weights is None else weights, ids.shape)
+        for book, filled in self.books.items():  # embed what is new in one batch
+            book.prepare(ids[filled & (ids != ABSENT)])
         vectors = np.empty((len(ids), self.space.width), np.float32)
-        for rows in blocks(len(ids), max(1, _PAIRS_A_BLOCK // 4 // self.size)):
+        for rows in blocks(len(ids), max(1, _PAIRS_A_BLOCK // self.size)):
             leaves = np.tile(np.arange(self.size), len(ids[rows]))
             bound = self.bind(leaves, self.fillers(leaves, ids[rows].ravel()))
-            vectors[rows] = np.einsum(
-                "qfd,f->qd", bound.reshape(len(ids[rows]), self.size, -1), weights
-            )
+            bound = bound.reshape(*ids[rows].shape, -1)
+            vectors[rows] = np.einsum("qfd,qf->qd", bound, weights[rows])
         return vectors

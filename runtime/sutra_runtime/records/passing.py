@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks, dots, reciprocal
+from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks, dots
+from sutra_runtime.records.exactness import reproduces
 from sutra_runtime.records.layout import ABSENT, RecordType
 
 _MAX_ROUNDS = 100
@@ -20,21 +21,6 @@ _AUDIBLE = 0.35
 # Rounds without progress before every leaf is weighed again, and before a row is given up.
 _STALLED, _HOPELESS = 2, 5
 _LOGITS_A_BLOCK = 1 << 19
-
-# Two trips through float16, and the last bits in which two machines' embeddings differ.
-_ROUNDING, _DRIFT = 1e-3, 5e-5
-
-
-def reproduces(vectors: Floats, packed: Floats) -> Flags:
-    """Whether each unit vector is a multiple of `packed`, but for rounding.
-
-    Rounding is in proportion to each component, so the small components make this a sharp test.
-    """
-    scale = dots(vectors, packed) * reciprocal(dots(packed, packed))
-    error = np.abs(vectors - scale[:, None] * packed)
-    error -= _ROUNDING * np.abs(vectors)
-    same: Flags = (error.max(axis=1) <= _DRIFT / vectors.shape[1] ** 0.5) & (scale > 0)
-    return same
 
 
 class _Belief(NamedTuple):
@@ -64,9 +50,14 @@ def _believe(views: Floats, size: Floats, noise: Floats, entries: Floats) -> _Be
 
 
 class Passing:
-    """Decodes unit vectors (q, d) under one schedule's weights, on construction."""
+    """Decodes unit vectors (q, d) under one schedule's weights, on construction.
 
-    def __init__(self, record: RecordType, vectors: Floats, weights: Floats) -> None:
+    It starts by taking each row's leaves as `boost` times as long as those of a full record.
+    """
+
+    def __init__(
+        self, record: RecordType, vectors: Floats, weights: Floats, boost: Doubles
+    ) -> None:
         self._record, self._vectors, self._weights = record, vectors, weights
         count, width = vectors.shape
         self.ids = np.full((count, record.size), ABSENT)
@@ -77,7 +68,7 @@ class Passing:
         self.rest = vectors.copy()  # the crosstalk and noise that each leaf sees
         self._placed = np.zeros((count, record.size, width), np.float32)  # expected fillers, bound
         self._full_scale = 1 / float(np.linalg.norm(weights))
-        self._scale = np.full(count, self._full_scale, np.float32)
+        self._scale = (boost * self._full_scale).astype(np.float32)
         self._run()
 
     @property
@@ -85,7 +76,7 @@ class Passing:
         """The length that each leaf has in its vector, if it is there: (q, f)."""
         return self._scale[:, None] * self._weights
 
-    def views(self, rows: Indices, leaves: Indices) -> Floats:
+    def _views(self, rows: Indices, leaves: Indices) -> Floats:
         """These leaves' fillers as they look with the other leaves taken out: (p, d)."""
         views = self._placed[rows, leaves]
         views *= (self._scale[rows] * self._weights[leaves])[:, None]
@@ -103,7 +94,8 @@ class Passing:
             lowest = np.where(idle == 0, noise, lowest)
             settled = self.sure >= _SETTLED
             rows = np.flatnonzero(running & settled.all(axis=1))
-            self.exact[rows] = reproduces(self._vectors[rows], self._weights @ self._placed[rows])
+            packed = self._weights @ self._placed[rows]
+            self.exact[rows] = reproduces(self._vectors[rows], packed)
             running[rows] = ~self.exact[rows] & (idle[rows] < _STALLED)
             running &= idle < _HOPELESS
             if not running.any():
@@ -123,7 +115,7 @@ class Passing:
             all_rows, all_leaves = np.nonzero(active & filled)
             for block in blocks(len(all_rows), min(512, max(64, _LOGITS_A_BLOCK // len(entries)))):
                 pairs = rows, leaves = all_rows[block], all_leaves[block]
-                belief = _believe(self.views(rows, leaves), sizes[pairs], noise[rows], entries)
+                belief = _believe(self._views(rows, leaves), sizes[pairs], noise[rows], entries)
                 placed = self._record.bind(leaves, belief.mean)
                 damped = np.flatnonzero((self.sure[pairs] > 0) & (belief.sure < _SETTLED))
                 placed[damped] += _DAMPING * (
@@ -146,8 +138,11 @@ class Passing:
         rest = self._vectors[rows] - scale[:, None] * total
         rest += np.minimum(memory[rows, None], 1) * self.rest[rows]
         # The vector may have been rescaled and leaves left out, so the sure leaves set the scale,
-        # by least squares that trusts the old value to about 5%.
-        change = dots(rest, anchor) / (dots(anchor, anchor) + noise[rows] / (0.05 * scale) ** 2)
+        # by least squares. Unless it is far out, the old value is trusted to about 5%.
+        power = np.maximum(dots(anchor, anchor), 1e-12)
+        change, doubt = dots(rest, anchor) / power, noise[rows] / power
+        freedom = np.maximum((0.05 * scale) ** 2, change**2 - 9 * doubt)
+        change *= freedom / (freedom + doubt)
         change = np.maximum(change, 0.8 * self._full_scale - scale)
         self._scale[rows] += change
         self.rest[rows] = rest - change[:, None] * anchor

@@ -13,7 +13,6 @@ from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.evidence import Findings, Verdict
 from sutra_runtime.memory.matches import Matches, Rows, Search
-from sutra_runtime.records import capacity
 from sutra_runtime.records.decode import Reading
 from sutra_runtime.records.layout import ABSENT, Field, RecordType
 
@@ -214,9 +213,8 @@ def build(
                     filled = _ids(field, items)
                     target[rows, : len(filled)] = filled
     vectors = record.pack(ids)
-    weights = capacity.weights(record.schedule, record.size)
     for rows, leaf, given in loose:
-        vectors[rows] += weights[leaf] * record.bind(np.array([leaf]), unit(given))
+        vectors[rows] += record.weights[leaf] * record.bind(np.array([leaf]), unit(given))
     return Records.of(record, vectors)
 
 
