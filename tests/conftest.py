@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,13 @@ def vocabulary(minilm):
     tokens = (minilm.checkpoint.files / "vocab.txt").read_text("utf-8").splitlines()
     words = [token for token in tokens if token.isascii() and token.isalpha() and len(token) > 3]
     return [words[i * 7919 % len(words)] for i in range(len(words))]
+
+
+@pytest.fixture
+def folder(minilm, tmp_path):
+    """A local copy of MiniLM."""
+    minilm.embed(["download"])
+    return shutil.copytree(minilm.checkpoint.files, tmp_path / "model")
 
 
 @pytest.fixture

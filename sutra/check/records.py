@@ -35,7 +35,7 @@ from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.records import capacity
 from sutra_runtime.records.layout import Field, RecordType
 from sutra_runtime.records.records import Records, build
-from sutra_runtime.records.table import Table
+from sutra_runtime.records.table import CLOSE_IN_MEANING, Table
 
 _TAKEN = (*NAMED, "list", "map", "tuple", "array", "role", "record", "table")
 
@@ -243,7 +243,7 @@ def member(cx: Context, owner: Typed, name: str, given: Sequence[Given], span: S
 
 def _search(cx: Context, table: Table, method: str, given: Sequence[Given], span: Span) -> Typed:
     option, param, type = (
-        ("at_least", Param(NUMBER, None, named=True), MATCH)
+        ("at_least", Param(NUMBER, CLOSE_IN_MEANING, named=True), MATCH)
         if method == "find"
         else ("k", Param(INT, 10, named=True), list_of(MATCH))
     )

@@ -16,7 +16,7 @@ from sutra.values import show, to_json
 from sutra_runtime import cache, files
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.substrate import store
-from sutra_runtime.substrate.names import ALIASES
+from sutra_runtime.substrate.names import ALIASES, DEFAULT
 
 app = typer.Typer(
     help="Vector-symbolic programs over frozen text embeddings.",
@@ -33,6 +33,7 @@ Substrate = Annotated[
         help=f"{', '.join(ALIASES)}, a Hugging Face name, a folder or random:D.",
     ),
 ]
+Trust = Annotated[bool, typer.Option("--trust-remote-code", help="Let a model run its own code.")]
 Sources = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=PATH", help="Read the declaration NAME from PATH. Repeatable."),
@@ -78,9 +79,7 @@ def run(
     max_steps: Annotated[
         int, typer.Option(help="Loop rounds and calls a run may take.")
     ] = DEFAULT_MAX_STEPS,
-    trust_remote_code: Annotated[
-        bool, typer.Option("--trust-remote-code", help="Let the model run code of its own.")
-    ] = False,
+    trust_remote_code: Trust = False,
 ) -> None:
     """Run a program's main function."""
     args = args or []
@@ -127,6 +126,23 @@ def check(files: list[Path], substrate: Substrate = None, source: Sources = None
             err(f"{error}\n")
             failed = True
     raise typer.Exit(int(failed))
+
+
+@app.command("validate-substrate")
+def validate_substrate(
+    substrates: Annotated[list[str] | None, typer.Argument(metavar="[S]...")] = None,
+    substrate: Annotated[list[str] | None, typer.Option(metavar="S", help="Repeatable.")] = None,
+    words: Annotated[Path | None, typer.Option(help="Your vocabulary, one entry a line.")] = None,
+    triples: Annotated[Path | None, typer.Option(help="A graph, to test its relations.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="One JSON object a substrate.")] = False,
+    html: Annotated[Path | None, typer.Option(help="Also write a page with plots.")] = None,
+    trust_remote_code: Trust = False,
+) -> None:
+    """Measure whether embedders can be trusted. The status is 1 unless all are approved."""
+    from sutra.cli.validate import run_validation
+
+    names = [*(substrates or ()), *(substrate or ())] or [DEFAULT]
+    raise typer.Exit(int(not run_validation(names, words, triples, json, html, trust_remote_code)))
 
 
 class CacheAction(StrEnum):

@@ -26,6 +26,7 @@ from sutra_runtime.arrays import Floats, dots, unit
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory import rank, snap
 from sutra_runtime.memory.codebook import Codebook, Entries, VectorList
+from sutra_runtime.memory.displacement import predict, study
 from sutra_runtime.memory.graph import Graph, Nodes
 from sutra_runtime.memory.matches import Matches, unjudged
 
@@ -150,6 +151,19 @@ builtin(
     "The nodes that have such an edge.",
     batched=True,
 )(Graph.having)
+builtin(
+    "predict",
+    {"from": NODES, "relation": _RELATION, "k": Param(INT, 1)},
+    list_of(MATCH),
+    """Propose `k` targets for an edge that is missing, from the relation's mean displacement. Their
+    confidence is how often that finds a known edge; if no more than by chance, there are none.""",
+)(predict)
+builtin(
+    ".consistency()",
+    {"graph": GRAPH, "relation": _RELATION},
+    NUMBER,
+    "The mean cosine of each such edge's displacement with the mean of the others.",
+)(lambda graph, relation: study(graph, relation).consistency)
 builtin("|", _SETS, NODES, "Union.", batched=True)(operator.or_)
 builtin("&", _SETS, NODES, "Intersection.", batched=True)(operator.and_)
 builtin("-", _SETS, NODES, "Difference.", batched=True)(operator.sub)

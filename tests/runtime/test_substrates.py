@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -15,13 +14,6 @@ from sutra_runtime.substrate.names import ALIASES
 from sutra_runtime.substrate.space import calibration_texts, open_space
 
 TEXTS = ["cat", "A longer sentence, with Ünïcode.", "dog", "two words"]
-
-
-@pytest.fixture
-def folder(minilm, tmp_path):
-    """A local copy of MiniLM."""
-    minilm.embed(["download"])
-    return shutil.copytree(minilm.checkpoint.files, tmp_path / "model")
 
 
 @pytest.mark.parametrize(

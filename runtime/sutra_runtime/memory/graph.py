@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Graph(Codebook):
         self._triples = subjects, relations, objects
         self._adjacency: dict[str, tuple[Indices, Indices]] = {}
         self._having: dict[str, Nodes] = {}
+        self.studies: dict[str, Any] = {}  # kept here by `displacement.study`
 
     @cached_property
     def _edges(self) -> tuple[Indices, Indices, Indices]:

@@ -48,6 +48,17 @@ def gentlest(choices: Indices, width: int) -> int | None:
     return next((s for s in SCHEDULES if _holds(s, choices, width)), None)
 
 
+def _prefix(choices: Indices, width: int) -> int:
+    """How many of the first leaves fit."""
+    sizes = range(1, len(choices) + 1)
+    return bisect_left(sizes, True, key=lambda n: not gentlest(choices[:n], width))
+
+
+def longest(entries: int, width: int) -> int:
+    """The length of the longest array over a codebook of this size."""
+    return _prefix(np.full(width, entries), width)
+
+
 def candidates(own: int, count: int, width: int) -> list[int]:
     """The schedules a stored record may have: `own`, then those for other codebook sizes."""
     steepest = gentlest(np.full(count, _LARGEST_CODEBOOK), width) or SCHEDULES[-1]
@@ -59,7 +70,7 @@ def choose(name: str, choices: Indices, width: int) -> int:
     if schedule := gentlest(choices, width):
         return schedule
     count = len(choices)
-    most = bisect_left(range(1, count), True, key=lambda n: not gentlest(choices[:n], width))
+    most = _prefix(choices, width)
     enough = bisect_left(range(1 << 24), True, width, key=lambda d: bool(gentlest(choices, d)))
     raise Fault(
         "too-many-fields",

@@ -22,6 +22,8 @@ Wanted = Mapping[str, Sequence[str] | Floats]
 
 # These would hide a record's `.exact`, or the options of `find` and `rank`.
 _RESERVED = ("exact", "k", "at_least")
+# Below this cosine, the nearest cell is usually just one that looks alike.
+CLOSE_IN_MEANING = 0.5
 _SCORES_A_BLOCK = 1 << 20
 
 
@@ -130,13 +132,13 @@ class Table(Codebook):
                 )
         return ranking
 
-    def find(self, wanted: Wanted, at_least: float | None = None) -> Matches:
+    def find(self, wanted: Wanted, at_least: float = CLOSE_IN_MEANING) -> Matches:
         """The one row that has every text, and stands out from the others in the meanings."""
         parts = [self._find(wanted, queries, at_least) for queries in self._blocks(wanted)]
         findings = Findings(*map(np.concatenate, zip(*parts, strict=True)))
         return _RowSearch(self, findings, wanted).matches()
 
-    def _find(self, wanted: Wanted, queries: slice, at_least: float | None) -> Findings:
+    def _find(self, wanted: Wanted, queries: slice, at_least: float) -> Findings:
         fits = self._fits(wanted, queries)
         shape = queries.stop - queries.start, len(self.labels)
         allowed, evidence, total = np.ones(shape, dtype=bool), np.zeros(shape), np.zeros(shape)
@@ -159,7 +161,7 @@ class Table(Codebook):
 
         verdict = np.where(noise > rivals - 1, Verdict.NOISE, Verdict.RIVAL).astype(np.int8)
         verdict[confidence > SURE] = Verdict.FOUND
-        for fit in meanings if at_least is not None else ():
+        for fit in meanings:
             verdict[np.broadcast_to(fit, shape)[everyone, best] < at_least] = Verdict.WEAK
         verdict[~allowed.any(axis=1)] = Verdict.EMPTY
         return Findings(best, (score / len(fits)).astype(np.float32), confidence, verdict)
@@ -177,7 +179,7 @@ class _RowSearch(Search):
         why = {
             Verdict.EMPTY: "no row has all these values",
             Verdict.NOISE: "no row comes close enough in meaning",
-            Verdict.WEAK: "the best row's score is under `at_least`",
+            Verdict.WEAK: "the best row is not close enough in meaning for `at_least:`",
             Verdict.RIVAL: "several rows fit about as well",
         }[Verdict(self.findings.verdict[row])]
         best = listing(f"{quote(table.labels[i])} {scores[i]:.2f}" for i in top)

@@ -31,9 +31,10 @@ class Encoder:
     """Gives a `SentenceTransformer`'s pooled vectors, before any normalising."""
 
     def __init__(self, model: Any, prefix: str) -> None:
+        self._model = model
         self._stages = [stage for stage in model if type(stage).__name__ != "Normalize"]
         self._tokenizer = model.tokenizer
-        self._window: int = min(model.max_seq_length or _MAX_WINDOW, _MAX_WINDOW)
+        self.window: int = min(model.max_seq_length or _MAX_WINDOW, _MAX_WINDOW)
         self._prefix: str = prefix or model.prompts.get(model.default_prompt_name) or ""
         # Whatever two different texts share is the prefix and the special tokens.
         one, other = self._tokenize(["a", "the"])
@@ -53,7 +54,7 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> tuple[Floats, list[Legibility]]:
         """A text longer than the window is cut into even pieces, whose vectors are averaged."""
-        room = self._window - self._head - self._tail
+        room = self.window - self._head - self._tail
         unknown = self._tokenizer.unk_token_id
         pieces: list[list[int]] = []
         starts, legibility = [], []
@@ -72,6 +73,13 @@ class Encoder:
         vectors = np.add.reduceat(self._run(pieces), starts)
         vectors /= counts[:, None]
         return vectors, legibility
+
+    def as_published(self, texts: Sequence[str]) -> Floats:
+        """What sentence-transformers gives: padded, cut at the window, perhaps normalised."""
+        vectors: Floats = self._model.encode(
+            list(texts), prompt=self._prefix, show_progress_bar=False
+        )
+        return vectors
 
     def _run(self, pieces: list[list[int]]) -> Floats:
         import torch

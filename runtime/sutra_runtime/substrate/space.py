@@ -54,6 +54,14 @@ class Space(ABC):
             raise Fault("too-large", f"a text to embed may have at most {MAX_TEXT:,} characters")
         return self._embed(texts)
 
+    @abstractmethod
+    def as_raw(self) -> "Space":
+        """The same model's space without centring and scaling."""
+
+    def unreadable(self, texts: Sequence[str]) -> list[str]:
+        """Those of the texts that have no tokens, and so get vectors from their hashes."""
+        return []
+
     def cache_path(self, suffix: str, *content: str) -> Path:
         """The file for something that this space and `content` determine."""
         return self.folder / f"{hashing.fingerprint([str(self.raw), *content])}{suffix}"
@@ -74,6 +82,9 @@ class RandomSpace(Space):
     def folder(self) -> Path:
         return cache.folder(f"random-{self.width}", "random", str(self.width))
 
+    def as_raw(self) -> Space:
+        return RandomSpace(self.name, True, self.width)
+
     @property
     def typical(self) -> None:
         return None
@@ -93,6 +104,9 @@ class ModelSpace(Space):
         self._trust_remote_code = trust_remote_code
         self._warned = {Legibility.ALL}
 
+    def as_raw(self) -> Space:
+        return ModelSpace(self.name, True, self._source, self._trust_remote_code)
+
     @cached_property
     def checkpoint(self) -> checkpoint.Checkpoint:
         return checkpoint.locate(self._source)
@@ -103,7 +117,7 @@ class ModelSpace(Space):
         return cache.folder(Path(model).name, model, revision, names.prefix(model))
 
     @cached_property
-    def _encoder(self) -> Encoder:
+    def encoder(self) -> Encoder:
         model = checkpoint.load(self.checkpoint, self._trust_remote_code)
         return Encoder(model, names.prefix(self.checkpoint.model))
 
@@ -139,6 +153,11 @@ class ModelSpace(Space):
                 vectors[row] = length * hashing.directions("text", [texts[row]], self.width)[0]
         return vectors
 
+    def unreadable(self, texts: Sequence[str]) -> list[str]:
+        return [
+            texts[i] for i in np.flatnonzero(self._pooled(texts)[1] == Legibility.NONE).tolist()
+        ]
+
     def _pooled(self, texts: Sequence[str]) -> tuple[Floats, np.ndarray]:
         """The model's own vectors and each text's legibility, from the store where possible."""
         store = EmbeddingStore(self.folder)
@@ -147,7 +166,7 @@ class ModelSpace(Space):
         if missing := sorted(
             {text for text in texts if text not in known}, key=lambda t: (len(t), t)
         ):
-            encoder = self._encoder
+            encoder = self.encoder
             with progress(f"embedding with {self.name}", len(missing), "text") as advance:
                 for block in blocks(len(missing), _TEXTS_A_COMMIT):
                     rows = np.column_stack(encoder.encode(missing[block])).astype("<f4")

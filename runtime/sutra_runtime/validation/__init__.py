@@ -1,0 +1,1 @@
+"""Validation: whether a substrate can be trusted, measured through the runtime itself."""

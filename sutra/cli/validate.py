@@ -1,0 +1,51 @@
+"""`sutra validate-substrate`."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from sutra.cli.output import out
+from sutra.diagnostics import UsageError, reporting
+from sutra.report import terminal
+from sutra.values import to_json
+from sutra_runtime import files
+from sutra_runtime.faults import Fault
+from sutra_runtime.substrate.space import open_space
+from sutra_runtime.validation.validate import validate
+
+_PIPED_WIDTH = 200
+
+
+def run_validation(
+    names: Sequence[str],
+    words: Path | None,
+    triples: Path | None,
+    json: bool,
+    html: Path | None,
+    trust_remote_code: bool,
+) -> bool:
+    """Write the reports, and tell whether every substrate was approved."""
+    with reporting(UsageError):
+        spaces = [open_space(name, trust_remote_code=trust_remote_code) for name in names]
+        if html and (html.is_dir() or not html.parent.is_dir()):
+            raise Fault("usage", f"cannot write {html}: name a file in a folder that exists")
+    own_words = files.read_words(words) if words else []
+    own_triples = files.read_triples(triples) if triples else None
+    for path, rows in ((words, own_words), (triples, own_triples and own_triples[0])):
+        if path and not rows:
+            raise Fault("empty", f"{path} has nothing in it")
+
+    reports = []
+    while spaces:  # one model in memory at a time
+        reports.append(validate(spaces.pop(0), own_words, own_triples))
+        if json:
+            out(to_json(reports[-1].plain()))
+    if not json:
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPED_WIDTH
+        out(terminal.render(reports, width))
+    if html:
+        from sutra.report import page
+
+        html.write_text(page.render(reports), "utf-8")
+    return all(report.approved for report in reports)

@@ -1,0 +1,1 @@
+"""Showing validation reports, in a terminal and as a page."""

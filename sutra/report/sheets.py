@@ -1,0 +1,66 @@
+"""A report's tables as text, the same for the terminal and the page."""
+
+from collections.abc import Sequence
+
+from sutra.diagnostics import one_line
+from sutra_runtime.faults import listing, quote
+from sutra_runtime.validation.report import Cell, Estimate, Gate, Report, Sheet
+
+
+def text(cell: Cell) -> str:
+    match cell:
+        case None:
+            return "-"
+        case Estimate(value, low, high, True):
+            return f"{value:.1%} ({low * 100:.1f}-{high * 100:.1f})"
+        case Estimate(value, low, high):
+            return f"{value:.2f} ({low:.2f} to {high:.2f})"
+        case int():
+            return f"{cell:,}"
+        case float():
+            return (
+                f"{cell:z,.0f}"
+                if abs(cell) >= 100
+                else f"{cell:z.{3 if abs(cell) < 1.001 else 2}f}"
+            )
+    return one_line(cell)
+
+
+def _threshold(gate: Gate) -> str:
+    return f"{'<=' if gate.at_most else '>='} {gate.threshold:g}"
+
+
+def verdict(report: Report) -> str:
+    failed = [
+        f"{gate.name} ({listing(map(quote, gate.example))})" if gate.example else gate.name
+        for gate in report.gates
+        if not gate.passed
+    ]
+    outcome = f"rejected by {listing(failed)}" if failed else "approved"
+    return one_line(f"{report.substrate}: {outcome}")
+
+
+def gates(report: Report) -> Sheet:
+    rows: list[tuple[Cell, ...]] = [
+        (gate.name, "pass" if gate.passed else "FAIL", gate.value, _threshold(gate), gate.reason)
+        for gate in report.gates
+    ]
+    return Sheet("gates", "Gates", "", ("gate", "result", "value", "threshold", "reason"), rows)
+
+
+def side_by_side(reports: Sequence[Report]) -> Sheet:
+    columns: list[dict[str, Cell]] = []
+    for report in reports:
+        column: dict[str, Cell] = {"verdict": "approved" if report.approved else "REJECTED"}
+        geometry = report.sheet("geometry")
+        for measure, raw, centred in geometry.rows if geometry else ():
+            if measure in ("width", "effective dimension", "fields that a record holds"):
+                column[str(measure)] = centred
+            elif measure == "mean length":
+                column["raw length"] = raw
+        for gate in report.gates:
+            column[gate.name] = text(gate.value) + ("" if gate.passed else " FAIL")
+        columns.append(column | {"limits": len(report.limits)})
+    measures = max(columns, key=len)
+    rows = [(measure, *(column.get(measure) for column in columns)) for measure in measures]
+    return Sheet("comparison", "Side by side", "", ("", *(r.substrate for r in reports)), rows)
