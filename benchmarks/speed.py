@@ -51,7 +51,7 @@ def _ms(time):
 
 def compare(job, ours, baseline, theirs, *extra, calls=1, repeats=9):
     mine, other = (seconds(work, repeats) / calls for work in (ours, theirs))
-    row(job, _ms(mine), baseline, _ms(other), f"{other / mine:#.2g}", *extra)
+    row(job, _ms(mine), baseline, _ms(other), f"{other / mine:.2f}", *extra)
 
 
 def columns(*extra):

@@ -19,7 +19,7 @@ from sutra.source import Source
 from sutra.syntax.parse import parse
 from sutra.types import NODES, SCALARS, VECTOR, Type
 from sutra.values import plain
-from sutra_runtime.arrays import blocks
+from sutra_runtime.arrays import blocks, keep_freed_memory
 from sutra_runtime.faults import Fault, SetupFault, did_you_mean, listing
 
 ROWS_A_BATCH = 2048
@@ -47,6 +47,7 @@ class Program:
         self._machine = Machine(self._module.world, self._module.functions)
         self._max_steps = max_steps
         self._write = write
+        keep_freed_memory()
 
     @property
     def functions(self) -> Mapping[str, ir.Function]:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks, dots, lengths, run_starts
-from sutra_runtime.memory.scan import Pairs
+from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks, dots, lengths
+from sutra_runtime.memory.scan import Contenders
 
 SURE = 0.9
 # Entries this close differ by little more than their offsets.
@@ -68,29 +68,31 @@ class Odds:
         )
         return np.minimum(np.sqrt(-np.expm1(least / -self._power)), best - 1.5 * (1 - TWIN_COSINE))
 
-    def weigh(self, queries: Floats, rows: Floats, pairs: Pairs) -> tuple[Findings, Floats]:
+    def weigh(self, queries: Floats, rows: Floats, field: Contenders) -> tuple[Findings, Floats]:
         """Judge unit queries by their contenders among unit `rows`. Give the winners too."""
-        asked, entries = pairs
-        scores = _pair_dots(queries, asked, rows, entries)
-        order = np.lexsort((entries, -scores, asked))
-        first = run_starts(asked[order])
-        entry, score = entries[order[first]], scores[order[first]]
+        entry, of, other = field
         winners = rows.take(entry, axis=0)
+        score, theirs = dots(queries, winners), _pair_dots(queries, of, rows, other)
+        for pair in np.flatnonzero(theirs > score[of]).tolist():  # a rough search misled
+            if theirs[pair] > score[query := of[pair]]:
+                entry[query], other[pair] = other[pair], entry[query]
+                score[query], theirs[pair] = theirs[pair], score[query]
+                winners[query] = rows[entry[query]]
         best = score.astype(np.float64)
         own = self.log_likelihood(best)
         noise = np.exp(self.log_noise - own)
         rivals: NDArray[Any] = np.zeros(len(queries))
         twins = rivals
 
-        if len(others := order[~first]):
-            others = others[scores[others] >= self.floor(best)[asked[others]]]
-            of, other, gap = asked[others], entries[others], scores[others].astype(np.float64)
-            share = np.exp(self.log_likelihood(gap) - own[of])
+        if len(of) and (close := theirs >= self.floor(best)[of]).any():
+            of, other = of[close], other[close]
+            share = np.exp(self.log_likelihood(theirs[close].astype(np.float64)) - own[of])
             is_twin = _pair_dots(winners, of, rows, other) > TWIN_COSINE
             rivals = np.bincount(of, share * ~is_twin, len(queries))
-            of, other = of[is_twin], other[is_twin]
-            unsettled = ~_settled(queries[of], winners[of], rows[other])
-            twins = np.bincount(of, unsettled, len(queries))
+            if is_twin.any():
+                of, other = of[is_twin], other[is_twin]
+                unsettled = ~_settled(queries[of], winners[of], rows[other])
+                twins = np.bincount(of, unsettled, len(queries))
 
         confidence = 1 / (1 + rivals + noise)
         verdict = np.zeros(len(queries), np.int8)
@@ -118,6 +120,6 @@ def _settled(queries: Floats, winners: Floats, twins: Floats) -> Flags:
 
 def _pair_dots(left: Floats, left_rows: Indices, right: Floats, right_rows: Indices) -> Floats:
     products = np.empty(len(left_rows), np.float32)
-    for block in blocks(len(products), 256):
+    for block in blocks(len(products), 512):
         products[block] = dots(left.take(left_rows[block], 0), right.take(right_rows[block], 0))
     return products

@@ -47,7 +47,8 @@ class MeaningTest:
             # Rounding is to one step for the whole block, which short residuals feel most.
             doubt = _ROUGH_ERROR * np.sqrt(deviation * deviation.max())
             close = np.flatnonzero(np.abs(excess) < doubt)
-            meaningful[close] = self.means_something(residuals[close], rough=False)
+            if len(close):
+                meaningful[close] = self.means_something(residuals[close], rough=False)
         return meaningful
 
 

@@ -1,9 +1,10 @@
 """Exhaustive search for each query's best entry and whatever comes close to it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sutra_runtime.arrays import Doubles, Floats, Indices, blocks
 from sutra_runtime.memory.kernels import Matrix
@@ -16,51 +17,57 @@ Floor = Callable[[Doubles], Doubles]
 """From a query's best cosine to the lowest that still matters. It never falls as the best rises."""
 
 
-class Pairs(NamedTuple):
-    """Queries and entries side by side, in no order. Every query occurs."""
+class Contenders(NamedTuple):
+    """Each query's apparent best entry; and other entries beside their queries, in no order."""
 
+    leaders: Indices
     queries: Indices
     entries: Indices
 
 
-def contenders(queries: Floats, matrix: Matrix, floor: Floor, rough: bool) -> Pairs:
+def contenders(queries: Floats, matrix: Matrix, floor: Floor, rough: bool) -> Contenders:
     """The entries at or above each query's floor, and perhaps a few below it. All rows are unit."""
     multiply = matrix.rough if rough else matrix.exact
     everyone = np.arange(len(queries))
-    best = np.full(len(queries), -1.0)
     crowded = np.zeros(len(queries), dtype=bool)
-    found = []
+    others: list[tuple[Indices, Indices, NDArray[Any]]] = []
     for tile in blocks(len(matrix.rows), _TILE):
         scores, scale, error = multiply(queries, tile)
         top = scores.argmax(axis=1)
         top_scores = scores[everyone, top]
-        best = np.maximum(best, top_scores * scale)
-        bar = (floor(best - error) - error) / scale
-        found.append((everyone, top + tile.start, top_scores))
+        scores[everyone, top] = -(2**30)
+        if not tile.start:
+            leaders, best = top, top_scores
+        else:
+            ahead, top = top_scores > best, top + tile.start
+            others.append((everyone, np.where(ahead, leaders, top), np.minimum(best, top_scores)))
+            leaders, best = np.where(ahead, top, leaders), np.maximum(best, top_scores)
+        bar = (floor(best.astype(np.float64) * scale - error) - error) / scale - rough
+        bar = bar.astype(scores.dtype)
 
         # Most queries have no second contender, and one more pass shows that.
-        scores[everyone, top] = -(2**30)
-        contested = np.flatnonzero(scores.max(axis=1) >= bar)
-        if len(contested):
+        if len(contested := np.flatnonzero(scores.max(axis=1) >= bar)):
             scores = scores[contested]
-            close = scores >= bar[contested, None].astype(scores.dtype)
-            for row in np.flatnonzero(np.count_nonzero(close, axis=1) > _CROWD):
-                crowded[contested[row]] = True
-                close[row, scores[row].argpartition(-_CROWD)[:-_CROWD]] = False
+            close = scores >= bar[contested, None]
             rows, columns = np.divmod(np.flatnonzero(close), close.shape[1])
-            found.append((contested[rows], columns + tile.start, scores[rows, columns]))
+            if len(crowds := np.flatnonzero(np.bincount(rows) > _CROWD)):
+                crowded[contested[crowds]] = True
+                close[crowds[:, None], scores[crowds].argpartition(-_CROWD)[:, :-_CROWD]] = False
+                rows, columns = np.nonzero(close)
+            others.append((contested[rows], columns + tile.start, scores[rows, columns]))
+    if not others:
+        return Contenders(leaders, everyone[:0], everyone[:0])
 
-    rows, columns, values = (np.concatenate(part) for part in zip(*found, strict=True))
-    keep = values >= bar[rows] - rough  # an integer bar was rounded
+    rows, columns, values = (np.concatenate(part) for part in zip(*others, strict=True))
+    keep = values >= bar[rows]
     if not (rough and crowded.any()):
-        return Pairs(rows[keep], columns[keep])
+        return Contenders(leaders, rows[keep], columns[keep])
     # A rough product cannot say which of a crowd come first.
     keep &= ~crowded[rows]
     again = np.flatnonzero(crowded)
-    redone = contenders(queries[again], matrix, floor, rough=False)
-    return Pairs(
-        np.concatenate([rows[keep], again[redone.queries]]),
-        np.concatenate([columns[keep], redone.entries]),
+    leaders[again], redone, entries = contenders(queries[again], matrix, floor, rough=False)
+    return Contenders(
+        leaders, np.append(rows[keep], again[redone]), np.append(columns[keep], entries)
     )
 
 

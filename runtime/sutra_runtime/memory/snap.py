@@ -11,7 +11,7 @@ from sutra_runtime.memory.evidence import SAME_COSINE, Findings, Verdict
 from sutra_runtime.memory.index import Index
 from sutra_runtime.memory.kernels import cores_for
 from sutra_runtime.memory.matches import FALLBACK, Matches, Search
-from sutra_runtime.memory.scan import Pairs, contenders
+from sutra_runtime.memory.scan import Contenders, contenders
 
 _QUERIES_A_BLOCK = 1024
 _CLEAR = 0.999
@@ -129,7 +129,9 @@ def _ask_index(index: Index, queries: Floats, where: Entries, findings: Findings
         and (near := index.neighbours(queries[pending], _NEIGHBOURS, breadth)) is not None
     ):
         asked = queries[pending]
-        pairs = Pairs(np.arange(len(near)).repeat(near.shape[1]), near.ravel())
+        pairs = Contenders(
+            near[:, 0], np.arange(len(near)).repeat(near.shape[1] - 1), near[:, 1:].flatten()
+        )
         part, winners = pool.odds.weigh(asked, pool.matrix.rows, pairs)
         _record(findings, pending, part)
         clear = (part.verdict == Verdict.FOUND) & (part.confidence >= _CLEAR)

@@ -154,7 +154,7 @@ class Reading:
 
         # A leaf is empty if all that is unexplained is too short to be any filler at all.
         own = sizes[:, :1] * record.weights / record.weights[0]
-        quiet = lengths(self._rest[rows])[:, None] < np.minimum(sizes, own) / 2
+        quiet = lengths(self._rest[rows])[:, None] < np.minimum(sizes, own) / 3
         is_record = (self.verdict[rows] == Verdict.FOUND).any(axis=1, keepdims=True)
         empty = quiet & is_record & likely & (ids == ABSENT)
         self.verdict[rows] = np.where(empty, Verdict.ABSENT, self.verdict[rows])
