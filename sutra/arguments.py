@@ -13,7 +13,20 @@ from sutra.check.program import Module
 from sutra.evaluate.columns import Column, gather
 from sutra.prelude import memory, truth
 from sutra.prelude import numbers as arithmetic
-from sutra.types import BOOL, FUZZY, INT, NODES, NUMBER, STRING, VECTOR, Type, list_of
+from sutra.types import (
+    AXON,
+    BOOL,
+    FUZZY,
+    INT,
+    NODES,
+    NUMBER,
+    STRING,
+    VECTOR,
+    VECTOR_DICT,
+    Type,
+    list_of,
+)
+from sutra.values import Slate
 from sutra_runtime.arrays import Floats
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.files import composed
@@ -152,12 +165,14 @@ def _structure(value: Any, type: Type, module: Module) -> Any:
         if isinstance(value, Mapping):
             return _record(value, type.record)
         return Records.of(type.record, _structure(value, VECTOR, module))
+    if type in (AXON, VECTOR_DICT):
+        return Slate(_structure(value, VECTOR, module), {})
     if type == NODES and len(module.graphs) == 1:
         names = [value] if isinstance(value, str) else value
         return Nodes.one_set(
             module.graphs[0], np.unique(module.graphs[0].ids([*map(_string, names)]))
         )
-    if type.name == "map":
+    if type.name in ("map", "dict"):
         pairs = list(value.items() if isinstance(value, Mapping) else value)
         keys = [single(key, type.args[0], module) for key, _ in pairs]
         values = tuple([single(item, type.args[1], module) for _, item in pairs])

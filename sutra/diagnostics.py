@@ -54,6 +54,12 @@ class Diagnostic(NamedTuple):
         return printable("\n".join(lines))
 
 
+def in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+    return sorted(
+        diagnostics, key=lambda diagnostic: diagnostic.span.start if diagnostic.span else 0
+    )
+
+
 def _excerpt(span: Span) -> list[str]:
     """The span's first line, in three parts, each cut to a readable length."""
     text = span.source.text
@@ -61,7 +67,7 @@ def _excerpt(span: Span) -> list[str]:
     end = text.find("\n", span.start)
     end = len(text) if end < 0 else end
     stop = min(span.end, end, span.start + 2 * _CONTEXT)
-    before, after = text[start : span.start], text[stop:end].rstrip("\r")
+    before, after = text[start : span.start], text[stop:end]
     if len(before) > 2 * _CONTEXT:
         before = f"...{before[-_CONTEXT:]}"
     if len(after) > 2 * _CONTEXT:

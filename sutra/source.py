@@ -25,7 +25,8 @@ class Source:
     @classmethod
     def read(cls, path: Path) -> "Source":
         with files.opened(path) as file:
-            return cls(str(path), file.read(MAX_SOURCE + 1), path.parent)
+            data = file.read(4 * MAX_SOURCE + 4)
+        return cls(str(path), data.decode(errors="surrogateescape"), path.parent)
 
 
 class Span(NamedTuple):

@@ -46,6 +46,8 @@ MATCH = Type("match")
 NODES = Type("nodes")
 CODEBOOK = Type("codebook")
 GRAPH = Type("graph")
+AXON = Type("Axon")
+VECTOR_DICT = Type("dict", (VECTOR, VECTOR))
 VOID = Type("void")
 # Written without its items' types, which then come from the first value that it is given.
 TUPLE = Type("tuple")
@@ -61,10 +63,12 @@ VARIABLES = (T, K, V)
 SCALARS = (INT, NUMBER, BOOL, FUZZY, STRING)
 MAP_KEYS = (STRING, INT, NUMBER, BOOL, VECTOR)
 NAMED = {
-    **{t.name: t for t in (*SCALARS, VECTOR, MATCH, NODES, CODEBOOK, GRAPH, VOID)},
+    **{t.name: t for t in (*SCALARS, VECTOR, MATCH, NODES, CODEBOOK, GRAPH, AXON, VOID)},
     "float": NUMBER,
     "scalar": NUMBER,
     "String": STRING,
+    "Character": STRING,
+    "trit": FUZZY,
 }
 
 

@@ -4,8 +4,9 @@
 |---|---|
 | `int`, `number`, `bool`, `string` | `int`, `float`, `bool`, `str` |
 | `fuzzy` | `Fuzzy` |
-| `list`, `tuple` | `tuple` |
-| `map` | `dict`, or `VectorMap` |
+| `list`, `tuple` | `tuple`, or `Prefix` |
+| `map`, `dict` | `dict`, or with vector keys `VectorMap` or `Slate` |
+| `Axon` | `Slate` |
 | `vector`, `match`, `nodes` | an array, `Matches` or `Nodes` of one row |
 | a record, or its array field | `Records` of one row |
 
@@ -13,18 +14,55 @@ No value is ever changed in place.
 """
 
 import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Book, VectorList
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Match, Matches
 from sutra_runtime.records.records import Records
 
+MAX_OUTPUT = 100_000_000
+
 
 class Fuzzy(float):
     """A truth value from -1 (false) to 1 (true)."""
+
+
+class Prefix(Sequence[Any]):
+    """A long list: the start of a buffer that only ever grows, so that appending copies nothing."""
+
+    def __init__(self, buffer: list[Any], length: int) -> None:
+        self._buffer, self._length = buffer, length
+
+    def extended(self, more: Sequence[Any]) -> "Prefix":
+        buffer, length = self._buffer, self._length + len(more)
+        if len(buffer) == self._length:
+            buffer.extend(more)
+            if len(buffer) == length:  # no other thread came between
+                return Prefix(buffer, length)
+        return Prefix([*self, *more], length)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(self._buffer, self._length)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(self)[index]
+        return self._buffer[range(self._length)[index]]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
 
 
 class VectorMap(NamedTuple):
@@ -32,8 +70,44 @@ class VectorMap(NamedTuple):
     values: tuple[Any, ...]
 
 
+class Slate(NamedTuple):
+    """A sum of bindings. What was written is kept so that writing a key again can replace it."""
+
+    vector: np.ndarray
+    written: dict[bytes, Any]
+
+
+def copying_steps(value: Any) -> int:
+    """The steps that making this value counts as: about one for each microsecond of copying."""
+    match value:
+        case str():
+            return len(value) >> 14
+        case VectorMap(_, values):
+            return len(values)
+        case Slate(_, written):
+            return len(written) >> 7
+    return len(value) >> 7
+
+
+def _size(value: Any, known: dict[int, int]) -> int:
+    """About how many characters it takes to write out. A shared part counts each time."""
+    if id(value) not in known:
+        parts = value.values() if isinstance(value, dict) else value
+        if isinstance(value, tuple | dict | Prefix):
+            known[id(value)] = sum([_size(part, known) for part in parts])
+        else:
+            return 8 + (len(value) if isinstance(value, str) else getattr(value, "size", 0))
+    return known[id(value)]
+
+
 def plain(value: Any) -> Any:
     """What the Python API hands out: nothing in it is shared with the program."""
+    if _size(value, {}) > MAX_OUTPUT:
+        raise Fault("too-large", f"this value would take over {MAX_OUTPUT:,} characters to write")
+    return _plain(value)
+
+
+def _plain(value: Any) -> Any:
     match value:
         case np.ndarray():
             return value[0].copy()
@@ -41,12 +115,14 @@ def plain(value: Any) -> Any:
             return value.plain()[0]
         case Nodes():
             return value.names()[0]
+        case Slate(vector):
+            return _plain(vector)
         case VectorMap(keys, values):
-            return list(zip(keys.vectors(keys.entries.ids), map(plain, values), strict=True))
-        case tuple():
-            return [plain(item) for item in value]
+            return list(zip(keys.vectors(keys.entries.ids), map(_plain, values), strict=True))
+        case tuple() | Prefix():
+            return [_plain(item) for item in value]
         case dict():
-            return {key: plain(item) for key, item in value.items()}
+            return {key: _plain(item) for key, item in value.items()}
         case Book():
             return list(value.labels)
     return value

@@ -13,8 +13,10 @@ class World:
         self.space = space
         self.binding = binding
         self.literal_texts: dict[str, None] = {}
-        self._embed_one = lru_cache(maxsize=4096)(lambda text: space.embed([text]))
-        self.codebook_of = lru_cache(maxsize=64)(lambda texts: Codebook("the list", texts, space))
+        self._embed_one = lru_cache(maxsize=4096)(lambda text: self.space.embed([text]))
+        self.codebook_of = lru_cache(maxsize=64)(
+            lambda texts: Codebook("the list", texts, self.space)
+        )
 
     def embed(self, texts: list[str]) -> Floats:
         return self._embed_one(texts[0]) if len(texts) == 1 else self.space.embed(texts)

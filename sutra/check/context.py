@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from sutra import ir, types
+from sutra import foreign, ir, types
 from sutra.diagnostics import Diagnostic
 from sutra.source import Span
 from sutra.syntax import tree as ast
@@ -69,12 +69,17 @@ class Context:
         self.globals: dict[str, Symbol] = {}
         self.signatures: dict[str, Signature] = {}
         self.functions: dict[str, ir.Function] = {}
+        self.named_space = False  # whether a file of vectors is known to be in the space
+        self.axon_items: dict[str | None, Type] = {}  # None stands for keys that are computed
         self.graphs: list[Codebook | None] = []
         self.records: dict[str, Type] = {}  # ERROR if its declaration is faulty
         self.body = Body(None, self.globals)
 
     def report(self, diagnostic: Diagnostic) -> None:
-        if diagnostic not in self.diagnostics:
+        told = diagnostic.code == foreign.CODE and any(
+            d.title == diagnostic.title for d in self.diagnostics
+        )
+        if not told and diagnostic not in self.diagnostics:
             self.diagnostics.append(diagnostic)
         if len(self.diagnostics) >= _MAX_DIAGNOSTICS:
             raise TooManyMistakes
@@ -84,6 +89,15 @@ class Context:
     ) -> Typed:
         """Report a mistake, and give an expression that causes no more."""
         self.report(Diagnostic(code, title, span, label, help))
+        return failed(span)
+
+    def unknown(self, what: str, name: str, span: Span, help: str | None) -> Typed:
+        """Report a name that is not declared. `what` is "variable", "function" or "type"."""
+        code = "unknown-type" if what == "type" else "unknown-name"
+        self.report(
+            foreign.by_name(name, span)
+            or Diagnostic(code, f"there is no {what} `{name}`", span, help=help)
+        )
         return failed(span)
 
     def new_slot(self) -> int:
@@ -127,8 +141,8 @@ class Context:
     def resolve(self, node: ast.TypeName, void_ok: bool = False) -> Type:
         if node.name in self.records and not node.args:
             return self.records[node.name]
-        arity = {"list": 1, "map": 2, "tuple": len(node.args)}.get(node.name, 0)
-        if node.name not in types.NAMED and node.name not in ("list", "map", "tuple"):
+        arity = {"list": 1, "map": 2, "dict": 2, "tuple": len(node.args)}.get(node.name, 0)
+        if node.name not in types.NAMED and node.name not in ("list", "map", "dict", "tuple"):
             known = [
                 *self.records,
                 *types.NAMED,
@@ -140,11 +154,11 @@ class Context:
                 "binding",
             ]
             help = did_you_mean(node.name, known)
-            return self.error(
-                "unknown-type", f"there is no type `{node.name}`", node.span, help=help
-            ).type
+            return self.unknown("type", node.name, node.span, help).type
         if len(node.args) != arity:
-            shape = {"list": "list<T>", "map": "map<K, V>"}.get(node.name, node.name)
+            shape = {"list": "list<T>", "map": "map<K, V>", "dict": "dict<K, V>"}.get(
+                node.name, node.name
+            )
             return self.error("bad-type", f"this type is written `{shape}`", node.span).type
         args = tuple([self.resolve(arg) for arg in node.args])
         type = types.NAMED.get(node.name) or Type(node.name, args)
@@ -163,7 +177,12 @@ class Context:
         if type.is_too_big():
             title = f"this type is too large, or nested over {types.MAX_TYPE_DEPTH} deep"
             return self.error("too-deep", title, span).type
-        if type.name != "map" or type.args[0] in (*types.MAP_KEYS, types.NOTHING):
+        if type.name == "dict" and (type.args[0] == types.VECTOR) > (type == types.VECTOR_DICT):
+            help = "use a `map`, which snaps to its keys"
+            return self.error(
+                "bad-type", "a `dict` with vector keys holds vectors", span, help=help
+            ).type
+        if type.name not in ("map", "dict") or type.args[0] in (*types.MAP_KEYS, types.NOTHING):
             return type
         help = "a key is a string, an int, a number, a bool or a vector"
         return self.error(

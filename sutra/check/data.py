@@ -1,45 +1,107 @@
 """Reading the codebooks, graphs and tables that a program declares. Nothing is embedded here."""
 
+import os
 from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from sutra.check.context import Context
-from sutra.diagnostics import Diagnostic
+from sutra.check.context import Context, Symbol
+from sutra.diagnostics import Diagnostic, UsageError
 from sutra.syntax import tree as ast
+from sutra.types import CODEBOOK, GRAPH, TABLE
 from sutra_runtime import files
-from sutra_runtime.faults import Fault
+from sutra_runtime.faults import Fault, did_you_mean, listing
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.memory.given import GivenCodebook, GivenSpace
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.records.table import Table
+from sutra_runtime.substrate import names
+
+T = TypeVar("T")
 
 _COLUMN_OPTIONS = ("text", "label")
 
 
-def load(cx: Context, node: ast.Memory, override: Path | None) -> Codebook | None:
-    """The declared data, from `override` if given; None after a reported mistake."""
-    name, space, origin = node.name.text, cx.world.space, node.origin
+def declare(cx: Context, nodes: Sequence[ast.Memory], sources: Mapping[str, str | Path]) -> None:
+    declared = [node.name.text for node in nodes]
+    for name in sources.keys() - declared:
+        help = did_you_mean(name, declared) or f"it declares {listing(declared) or 'none'}"
+        title = f"the program has no codebook, graph or table `{name}` to give a source"
+        raise UsageError([Diagnostic("usage", title, help=help)])
+    paths = [_path(node, sources) for node in nodes]
+    # Vectors that a file brings may set the program's space, so they are read before the rest.
+    books = [
+        _attempt(cx, node, partial(_given, cx, node, path))
+        for node, path in zip(nodes, paths, strict=True)
+    ]
+    for node, path, given in zip(nodes, paths, books, strict=True):
+        book = (
+            _attempt(cx, node, partial(_load, cx, node, path, given)) if given is not None else None
+        )
+        type = {"graph": GRAPH, "table": TABLE}.get(node.kind, CODEBOOK)
+        cx.declare(node.name, Symbol(type, node.name.span, book, fixed=f"a {node.kind}"))
+        cx.graphs += [book] if type == GRAPH else []
+
+
+def _path(node: ast.Memory, sources: Mapping[str, str | Path]) -> Path | None:
+    if node.name.text in sources:
+        return Path(os.path.expanduser(sources[node.name.text]))  # noqa: PTH111  (it never raises)
+    if isinstance(node.origin, ast.Literal):
+        return node.span.source.folder / str(node.origin.value)
+    return None
+
+
+def _attempt(cx: Context, node: ast.Memory, read: Callable[[], T]) -> T | None:
+    try:
+        return read()
+    except Fault as fault:
+        cx.report(Diagnostic.of(fault, node.origin.span))
+        return None
+
+
+def _given(cx: Context, node: ast.Memory, path: Path | None) -> list[files.Labelled]:
+    """The vectors that this declaration brings, if any. They are the space, unless they name it."""
+    is_plain = path and node.kind == "codebook" and not node.options
+    if not path or not is_plain or not (given := files.read_vectors(path)) or not given.labels:
+        return []
+    space, name = cx.world.space, given.space or str(path)
+    if names.ALIASES.get(name, name) != names.ALIASES.get(space.name, space.name):
+        if isinstance(space, GivenSpace) or cx.named_space:
+            title = f"these vectors are in the space of {name}, and others in that of {space.name}"
+            raise Fault(
+                "mixed-spaces", title, "files from one model can give the same name as `space`"
+            )
+        cx.world.space = GivenSpace(name, given.vectors)
+    cx.named_space = True
+    return [given]
+
+
+def _load(
+    cx: Context, node: ast.Memory, path: Path | None, given: list[files.Labelled]
+) -> Codebook | None:
+    """The declared data, or None after a reported mistake."""
+    name, space = node.name.text, cx.world.space
     if (columns := _columns(cx, node)) is None:
         return None
-    try:
-        if isinstance(origin, ast.Literal):
-            override = override or node.span.source.folder / str(origin.value)
-        if override is None:
-            assert isinstance(origin, ast.ListLiteral)
-            if (labels := _written(cx, origin)) is None:
-                return None
-            cx.world.literal_texts |= dict.fromkeys(labels)
-            book = Codebook(name, labels, space)
-        elif node.row_type:
-            book = Table.read(name, node.row_type.text, override, space)
-        elif node.kind == "graph":
-            book = Graph(name, *files.read_triples(override), space)
-        else:
-            book = _codebook(cx, name, override, columns)
-        if not book.labels:
-            raise Fault("empty", f"{name} has no entries" + (f" in {override}" if override else ""))
-    except Fault as fault:
-        cx.report(Diagnostic.of(fault, origin.span))
-        return None
+    book: Codebook
+    if path is None:
+        assert isinstance(node.origin, ast.ListLiteral)
+        if (labels := _written(cx, node.origin)) is None:
+            return None
+        cx.world.literal_texts |= dict.fromkeys(labels)
+        book = Codebook(name, labels, space)
+    elif given:
+        book = GivenCodebook(name, given[0].labels, given[0].vectors, space)
+    elif node.row_type:
+        book = Table.read(name, node.row_type.text, path, space)
+    elif node.kind == "graph":
+        book = Graph(name, *files.read_triples(path), space)
+    else:
+        book = _codebook(cx, name, path, columns)
+    if not book.labels:
+        raise Fault("empty", f"{name} has no entries" + (f" in {path}" if path else ""))
     return book
 
 

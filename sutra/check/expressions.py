@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import assert_never
 
 from sutra import ir
-from sutra.check import indexing, records
+from sutra.check import axons, indexing, records
 from sutra.check.calls import Given, call_builtin, call_function, operate
 from sutra.check.context import Context, Typed, after, failed, store
 from sutra.check.convert import (
@@ -23,6 +23,7 @@ from sutra.prelude.builtin import internal
 from sutra.source import Span
 from sutra.syntax import tree as ast
 from sutra.types import (
+    AXON,
     BOOL,
     ERROR,
     FUZZY,
@@ -43,7 +44,8 @@ from sutra.values import Fuzzy
 from sutra_runtime.faults import did_you_mean, listing
 
 _LITERAL_TYPES = {bool: BOOL, int: INT, float: NUMBER, str: STRING}
-_NAMESPACE = "Math"
+_NAMESPACES = ("Math", "String")
+_LOGIC = ("&&", "||", "xor", "xnor", "nand", "!")
 
 
 def check(cx: Context, node: ast.Expr) -> Typed:
@@ -66,7 +68,7 @@ def check(cx: Context, node: ast.Expr) -> Typed:
             inner = value(cx, operand)
             if operator == "-" and inner.type in (INT, NUMBER) and literal(inner) is not None:
                 return constant(-literal(inner), inner.type, span)
-            return operate(cx, operator, [inner], span)
+            return _operate(cx, operator, [inner], span)
         case ast.Binary(_, "??"):
             return _fallback(cx, node)
         case ast.Binary(span, operator, left, right):
@@ -114,13 +116,15 @@ def value(cx: Context, node: ast.Expr) -> Typed:
 def _name(cx: Context, node: ast.Name) -> Typed:
     span, name = node
     if (symbol := cx.body.scope.get(name)) is None:
-        if name in cx.signatures or name in PRELUDE:
+        if name in cx.signatures:
+            return cx.unknown("variable", "function", span, None)
+        if name in PRELUDE:
             help: str | None = f"it is a function: call it, as in `{name}(...)`"
         elif name in NAMED:
             help = f"it is a type: to cast what starts with a sign, write `({name}) (...)`"
         else:
             help = did_you_mean(name, [*cx.body.scope, "true", "false"])
-        return cx.error("unknown-name", f"there is no variable `{name}`", span, help=help)
+        return cx.unknown("variable", name, span, help)
     match symbol.place:
         case int(slot):
             return Typed(ir.Load(slot), symbol.type, span)
@@ -160,7 +164,13 @@ def _binary(cx: Context, operator: str, left: Typed, right: Typed, span: Span) -
         return Typed(ir.Choose(left.expr, right.expr, ir.Const(False)), BOOL, span)
     if left.type == right.type == BOOL and operator in ("||", "|"):
         return Typed(ir.Choose(left.expr, ir.Const(True), right.expr), BOOL, span)
-    return operate(cx, operator, [left, right], span)
+    return _operate(cx, operator, [left, right], span)
+
+
+def _operate(cx: Context, operator: str, operands: list[Typed], span: Span) -> Typed:
+    if operator in _LOGIC:  # a cosine is a degree of truth
+        operands = [convert(cx, each, FUZZY) if each.type == NUMBER else each for each in operands]
+    return operate(cx, operator, operands, span)
 
 
 def _comparison(cx: Context, node: ast.Comparison) -> Typed:
@@ -217,6 +227,10 @@ def _call(cx: Context, node: ast.Call) -> Typed:
             return records.construct(cx, cx.records[name], given, node.span)
         case ast.Name(_, name) if name in PRELUDE:
             return call_builtin(cx, name, given, node.span)
+        case ast.Name(_, "axon_item"):
+            return axons.item(cx, given, node.span)
+        case ast.Name(_, name) if name in cx.body.scope and cx.body.scope[name].type == ERROR:
+            return failed(node.span)
         case ast.Name(span, name):
             known = [
                 *cx.signatures,
@@ -224,9 +238,9 @@ def _call(cx: Context, node: ast.Call) -> Typed:
                 *(builtin for builtin in PRELUDE if builtin[0].isalpha()),
             ]
             help = did_you_mean(name, known)
-            if f"{_NAMESPACE}.{name}" in PRELUDE:
-                help = f"write `{_NAMESPACE}.{name}`"
-            return cx.error("unknown-name", f"there is no function `{name}`", span, help=help)
+            if f"Math.{name}" in PRELUDE:
+                help = f"write `Math.{name}`"
+            return cx.unknown("function", name, span, help)
         case ast.Member() as method:
             return _member(cx, method, given, node.span)
     return cx.error("type-mismatch", "this is not a function", node.callee.span)
@@ -241,7 +255,7 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
         if name == "decode()":
             return records.decode(cx, cx.records[shown], given or [], span)
         members = ["decode()"]
-    elif shown == _NAMESPACE:
+    elif shown in _NAMESPACES:
         if f"{shown}.{node.name.text}" in PRELUDE:
             return call_builtin(cx, f"{shown}.{node.name.text}", given or [], span)
         members = [n.removeprefix(f"{shown}.") for n in PRELUDE if n.startswith(f"{shown}.")]
@@ -249,6 +263,10 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
         owner = value(cx, node.owner)
         if owner.type == ERROR or (owner.type == TABLE and owner.book is None):
             return failed(span)
+        if (owner.type, name) == (AXON, "item()"):
+            return axons.item(cx, [Given(None, owner), *(given or [])], span)
+        if (owner.type.name, name) in (("Axon", "add()"), ("dict", "Add()")):
+            return _add(cx, node, given or [], span)
         shown, members = str(owner.type), records.members(owner)
         if name in members:
             return records.member(cx, owner, name, given or [], span)
@@ -261,6 +279,17 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
     if node.name.text in PRELUDE:
         help = f"write `{node.name.text}(...)`"
     return cx.error("unknown-name", f"`{shown}` has no member `{name}`", node.name.span, help=help)
+
+
+def _add(cx: Context, node: ast.Member, given: list[Given], span: Span) -> Typed:
+    """`x.add(key, value)` gives `x` a changed copy, as `x[key] = value` does."""
+    steps, owner, write = _place(cx, node.owner, reads=True)
+    if (args := axons.arguments(cx, node.name.text, "key value", given, span)) is None:
+        return failed(span)
+    change = axons.added if owner.type == AXON else indexing.replaced
+    return after(
+        [*steps, write(change(cx, owner, args[0], args[1], span))], constant(None, VOID, span)
+    )
 
 
 def _place(

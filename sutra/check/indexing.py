@@ -7,7 +7,8 @@ from sutra import ir
 from sutra.check.calls import Given, call_builtin, operate
 from sutra.check.context import Context, Typed, after, failed
 from sutra.check.convert import apply, convert, literal
-from sutra.prelude import collections, memory
+from sutra.check.zeros import zero
+from sutra.prelude import collections, memory, stores
 from sutra.prelude.builtin import internal
 from sutra.source import Span
 from sutra.types import (
@@ -21,6 +22,7 @@ from sutra.types import (
     STRING,
     TABLE,
     VECTOR,
+    VECTOR_DICT,
     T,
     Type,
 )
@@ -64,6 +66,11 @@ def read(cx: Context, owner: Typed, key: Typed, span: Span) -> Typed:
     if owner.type.name == "map" and owner.type.args[0] == VECTOR:
         steps, owner = cx.hold(owner)
         return after(steps, _snapped_value(owner, _snap_key(cx, owner, key), span))
+    if owner.type == VECTOR_DICT:
+        key = convert(cx, key, VECTOR)
+    elif owner.type.name == "dict":  # a key that is not there reads as zero
+        args = [owner, convert(cx, key, owner.type.args[0]), zero(cx, owner.type.args[1], span)]
+        return _run(dict.get, args, owner.type.args[1], span)
     return operate(cx, "[]", [owner, key], span)
 
 
@@ -96,6 +103,8 @@ def replaced(cx: Context, owner: Typed, key: Typed, value: Typed, span: Span) ->
             key_type, item = INT, _tuple_item(cx, owner, key)
         case Type("map", (key_type, item)):
             run = memory.with_vector_key if key_type == VECTOR else collections.with_key
+        case Type("dict", (key_type, item)):
+            run = stores.write if key_type == VECTOR else collections.with_key
         case _ if owner.type == ERROR:
             return owner
         case _:

@@ -1,22 +1,23 @@
 """Checking a whole program: settings, then declarations, then the top level, then functions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from sutra import ir
 from sutra.check import data, nesting, records, statements
-from sutra.check.context import Context, Signature, Symbol, TooManyMistakes
-from sutra.diagnostics import Diagnostic, SutraError, UsageError, reporting
+from sutra.check.context import Context, Signature, TooManyMistakes
+from sutra.diagnostics import Diagnostic, SutraError, UsageError, in_order, reporting
 from sutra.options import Options
 from sutra.prelude import algebra
 from sutra.source import Source
 from sutra.syntax import tree as ast
-from sutra.types import CODEBOOK, GRAPH, TABLE, TUPLE, VOID
+from sutra.types import TUPLE, VECTOR, VOID, Type
 from sutra.world import World
 from sutra_runtime.algebra import binding
-from sutra_runtime.faults import Fault, did_you_mean, listing
+from sutra_runtime.faults import Fault
+from sutra_runtime.memory.given import GivenSpace
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.substrate import names
 from sutra_runtime.substrate.space import open_space
@@ -30,12 +31,28 @@ class Module(NamedTuple):
 
 
 def check(source: Source, program: Sequence[ast.Statement], options: Options) -> Module:
+    cx, body = _pass(source, program, options, {})
+    if set(cx.axon_items.values()) - {VECTOR}:  # an item may be read above the line that adds it
+        cx, body = _pass(source, program, options, cx.axon_items)
+    if cx.diagnostics:
+        raise SutraError(in_order(cx.diagnostics))
+    top = ir.Function("", {}, VOID, cx.body.slots, tuple(body))
+    return Module(cx.world, top, cx.functions, [g for g in cx.graphs if isinstance(g, Graph)])
+
+
+def _pass(
+    source: Source,
+    program: Sequence[ast.Statement],
+    options: Options,
+    axon_items: dict[str | None, Type],
+) -> tuple[Context, list[ir.Statement]]:
     world, problems = _world(source, program, options)
     cx = Context(world, statements.function)
+    cx.axon_items = axon_items
     cx.diagnostics += problems
     body: list[ir.Statement] = []
     with suppress(TooManyMistakes):
-        _declare_data(cx, program, options.sources or {})
+        data.declare(cx, [n for n in program if isinstance(n, ast.Memory)], options.sources or {})
         body += records.declare(cx, program)
         _declare_functions(cx, program)
         for node in sorted(program, key=lambda node: not isinstance(node, ast.Roles)):
@@ -50,14 +67,17 @@ def check(source: Source, program: Sequence[ast.Statement], options: Options) ->
         if world.binding is binding.SCHEMES["sign-flip"]:
             for problem in nesting.problems(tuple(body), cx.functions.values()):
                 cx.report(problem)
-    if cx.diagnostics:
-        raise SutraError(sorted(cx.diagnostics, key=lambda d: d.span.start if d.span else 0))
-    top = ir.Function("", {}, VOID, cx.body.slots, tuple(body))
-    for inner in ir.walk(*top.body, *(step for f in cx.functions.values() for step in f.body)):
-        match inner:
-            case ir.Apply(operation, (ir.Const(text),)) if operation.run is algebra.embed:
-                world.literal_texts[text] = None
-    return Module(world, top, cx.functions, [g for g in cx.graphs if isinstance(g, Graph)])
+        _note_embeddings(cx, [*body, *(step for f in cx.functions.values() for step in f.body)])
+    return cx, body
+
+
+def _note_embeddings(cx: Context, steps: Sequence[ir.Statement]) -> None:
+    for node in ir.walk(*steps):
+        if isinstance(node, ir.Apply) and node.builtin.run is algebra.embed:
+            if isinstance(cx.world.space, GivenSpace):
+                cx.report(Diagnostic.of(cx.world.space.refusal(), node.span))
+            elif isinstance(text := node.args[0], ir.Const):
+                cx.world.literal_texts[text.value] = None
 
 
 def _world(
@@ -87,24 +107,6 @@ def _world(
         )
         scheme = binding.scheme(options.binding or settings.get("binding", binding.DEFAULT))
     return World(space, scheme), problems
-
-
-def _declare_data(
-    cx: Context, program: Sequence[ast.Statement], sources: Mapping[str, str | Path]
-) -> None:
-    declared = [node.name.text for node in program if isinstance(node, ast.Memory)]
-    for name in sources:
-        if name not in declared:
-            help = did_you_mean(name, declared) or f"it declares {listing(declared) or 'none'}"
-            title = f"the program has no codebook, graph or table `{name}` to give a source"
-            raise UsageError([Diagnostic("usage", title, help=help)])
-    for node in program:
-        if isinstance(node, ast.Memory):
-            path = sources.get(node.name.text)
-            book = data.load(cx, node, None if path is None else Path(path).expanduser())
-            type = {"graph": GRAPH, "table": TABLE}.get(node.kind, CODEBOOK)
-            cx.declare(node.name, Symbol(type, node.name.span, book, fixed=f"a {node.kind}"))
-            cx.graphs += [book] if type == GRAPH else []
 
 
 def _declare_functions(cx: Context, program: Sequence[ast.Statement]) -> None:

@@ -37,7 +37,7 @@ from sutra_runtime.records.layout import Field, RecordType
 from sutra_runtime.records.records import Records, build
 from sutra_runtime.records.table import CLOSE_IN_MEANING, Table
 
-_TAKEN = (*NAMED, "list", "map", "tuple", "array", "role", "record", "table")
+_TAKEN = (*NAMED, "list", "map", "dict", "tuple", "array", "role", "record", "table")
 
 
 def declare(cx: Context, program: Sequence[ast.Statement]) -> list[ir.Statement]:

@@ -1,14 +1,15 @@
 """Checking statements and function bodies."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, assert_never
+from typing import assert_never
 
 from sutra import ir
-from sutra.check import expressions, records
-from sutra.check.calls import call_builtin, operate
+from sutra.check import expressions
+from sutra.check.calls import operate
 from sutra.check.context import Body, Context, Signature, Symbol, Typed
-from sutra.check.convert import apply, attempt, cast, constant, convert, mapping, sequence
+from sutra.check.convert import apply, attempt, cast, constant, convert
 from sutra.check.expressions import value
+from sutra.check.zeros import zero
 from sutra.prelude.builtin import internal
 from sutra.prelude.collections import MAX_ITEMS, keys_of
 from sutra.source import Span
@@ -17,7 +18,6 @@ from sutra.types import (
     BOOL,
     CODEBOOK,
     ERROR,
-    FUZZY,
     GRAPH,
     INT,
     MATCH,
@@ -30,20 +30,8 @@ from sutra.types import (
     VECTOR,
     VOID,
     T,
-    Type,
     list_of,
 )
-from sutra.values import Fuzzy
-from sutra_runtime.memory.graph import NO_NODES
-
-_ZEROS: dict[Type, Any] = {
-    INT: 0,
-    NUMBER: 0.0,
-    BOOL: False,
-    FUZZY: Fuzzy(0),
-    STRING: "",
-    NODES: NO_NODES,
-}
 
 
 def block(cx: Context, body: Sequence[ast.Statement]) -> ir.Block:
@@ -89,22 +77,6 @@ def roles(cx: Context, node: ast.Roles) -> list[ir.Statement]:
     return steps
 
 
-def _zero(cx: Context, type: Type, span: Span) -> Typed:
-    if type in _ZEROS or type == ERROR:
-        return constant(_ZEROS.get(type), type, span)
-    if type == VECTOR:
-        return call_builtin(cx, "zero_vector", [], span)
-    if type.record:
-        return records.construct(cx, type, [], span)
-    if type.name == "map":
-        return mapping([], type, span)
-    if type.name in ("list", "tuple") and type.args:
-        return sequence(
-            [_zero(cx, item, span) for item in type.args if type.name == "tuple"], type, span
-        )
-    return cx.error("bad-type", f"`{type}` has no zero, so this needs a value", span)
-
-
 def _variable(cx: Context, node: ast.Variable) -> ir.Expr:
     name = node.name
     type = cx.resolve(node.type) if node.type else None
@@ -115,13 +87,13 @@ def _variable(cx: Context, node: ast.Variable) -> ir.Expr:
             type = cx.error("bad-type", title, node.copies.span).type
         elif node.value is None and type != ERROR:
             repeat = internal(lambda zero: (zero,) * count, [T], list_of(type))
-            copies = apply(repeat, [_zero(cx, type, name.span)], name.span)
+            copies = apply(repeat, [zero(cx, type, name.span)], name.span)
             return cx.define(name, copies.type, copies.expr)
         elif type != ERROR:
             type = list_of(type)
     if node.value is None:
         title = f"`{name.text}` needs a type or a value"
-        initial = _zero(cx, type, name.span) if type else cx.error("bad-type", title, name.span)
+        initial = zero(cx, type, name.span) if type else cx.error("bad-type", title, name.span)
     else:
         initial = value(cx, node.value)
         if type:

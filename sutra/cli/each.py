@@ -25,7 +25,7 @@ def run_each(
     program: Program, name: str, path: Path, format: Format, say: Callable[[str], None]
 ) -> bool:
     """Write one line a row, and tell whether every row succeeded. `say` writes a row's prints."""
-    rows = files.read_table(path, list(program.function(name).parameters))
+    rows = files.read_table(path, list(program.function(name).parameters), streamed=True)
     line = _CsvLines() if format == "csv" else _json_line if format == "json" else _text_line
     done = failed = 0
     while block := list(islice(rows, ROWS_A_BATCH)):

@@ -60,6 +60,14 @@ class Batch:
             help = "if this does end, raise the budget with `--max-steps`"
             self.fail(spent, Diagnostic("too-many-steps", title, span, help=help))
 
+    def charge(self, rows: Indices, steps: list[int]) -> None:
+        """Count extra steps, for each row or for all. The next `step` notices an excess."""
+        if rows is self._counting and len(steps) == 1:
+            self._left -= steps[0]
+        else:
+            self._steps[rows] += steps
+            self._settle(rows)
+
     def _settle(self, rows: Indices) -> None:
         self._steps[self._counting] += self._granted - self._left
         self._counting = rows

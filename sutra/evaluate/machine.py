@@ -15,8 +15,10 @@ from sutra.diagnostics import Diagnostic, SutraError
 from sutra.evaluate.batch import Abandoned, Batch, Frame, rejoin
 from sutra.evaluate.columns import Column, Part, merge, take
 from sutra.evaluate.lifting import ROW_FAULTS, isolate, lift
+from sutra.prelude.builtin import COPYING
 from sutra.source import Span
 from sutra.stack import MAX_CALL_DEPTH
+from sutra.values import copying_steps
 from sutra.world import World
 from sutra_runtime.arrays import Indices
 from sutra_runtime.faults import SetupFault
@@ -196,7 +198,16 @@ class Machine:
                 frame.batch.fail(frame.rows[positions], Diagnostic.of(fault, node.span))
             return _merged(parts, frame.count)
 
-        return apply
+        def apply_and_charge(frame: Frame) -> Column:
+            result = apply(frame)
+            steps = [
+                copying_steps(value) for value in (result if type(result) is list else [result])
+            ]
+            if any(steps):
+                frame.batch.charge(frame.rows, steps)
+            return result
+
+        return apply_and_charge if node.builtin.run in COPYING else apply
 
     def _call(self, node: ir.Call) -> Value:
         operands = [self._value(arg) for arg in node.args]

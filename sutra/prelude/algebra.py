@@ -169,6 +169,8 @@ def _weights(scores: Sequence[float], options: Sequence[Any]) -> list[float]:
     return weights
 
 
+@builtin("select", {"scores": list_of(FUZZY), "options": list_of(VECTOR)}, VECTOR)
+@builtin("select", {"scores": list_of(FUZZY), "options": list_of(NUMBER)}, NUMBER)
 @builtin("select", {"scores": list_of(NUMBER), "options": list_of(VECTOR)}, VECTOR)
 @builtin("select", {"scores": list_of(NUMBER), "options": list_of(NUMBER)}, NUMBER)
 def select(scores: Sequence[float], options: Sequence[Any]) -> Any:
@@ -176,6 +178,7 @@ def select(scores: Sequence[float], options: Sequence[Any]) -> Any:
     return sum(w * option for w, option in zip(_weights(scores, options), options, strict=True))
 
 
+@builtin("select", {"scores": list_of(FUZZY), "options": list_of(STRING)}, STRING)
 @builtin("select", {"scores": list_of(NUMBER), "options": list_of(STRING)}, STRING)
 def select_text(scores: Sequence[float], options: Sequence[str]) -> str:
     """The option whose weight is at least 0.99. Strings do not blend, so less is an error."""

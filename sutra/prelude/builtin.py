@@ -74,6 +74,15 @@ def _default(value: Any) -> str:
     return "?" if value is None else f" = {value!r}".replace("'", '"').replace("False", "false")
 
 
+COPYING: set[Callable[..., Any]] = set()
+
+
+def copying(run: F) -> F:
+    """Mark an operation that copies its operand, which counts against the step budget."""
+    COPYING.add(run)
+    return run
+
+
 PRELUDE: dict[str, list[Builtin]] = {}
 
 

@@ -4,14 +4,15 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from sutra.prelude.builtin import Topic
+from sutra.prelude.builtin import Topic, copying
 from sutra.types import BOOL, INT, NUMBER, STRING, K, T, V, list_of, map_of
-from sutra.values import VectorMap, show
+from sutra.values import Prefix, VectorMap, show
 from sutra_runtime.faults import Fault, did_you_mean, quote
 
 builtin = Topic("Lists and maps")
 
 MAX_ITEMS = 1_000_000
+_SHORT = 64
 
 
 @builtin("length", {"items": list_of(T)}, INT)
@@ -35,7 +36,8 @@ def item(items: Sequence[Any], index: int) -> Any:
     return items[position(index, len(items))]
 
 
-def with_item(items: tuple[Any, ...], index: int, value: Any) -> tuple[Any, ...]:
+@copying
+def with_item(items: Sequence[Any], index: int, value: Any) -> tuple[Any, ...]:
     return (*items[: position(index, len(items))], value, *items[index + 1 :])
 
 
@@ -55,16 +57,23 @@ def keys_of(map: dict[Any, Any] | VectorMap) -> tuple[Any, ...]:
     return tuple(map)
 
 
+@copying
 def with_key(map: dict[Any, Any], key: Any, value: Any) -> dict[Any, Any]:
     return {**map, key: value}
 
 
 @builtin("+", {"a": list_of(T), "b": list_of(T)}, list_of(T))
-def concatenate(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
+def concatenate(a: Sequence[Any], b: Sequence[Any]) -> Sequence[Any]:
     """One list after another."""
-    if len(a) + len(b) > MAX_ITEMS:
+    check_length(len(a) + len(b))
+    if len(a) < _SHORT:
+        return (*a, *b)
+    return (a if isinstance(a, Prefix) else Prefix(list(a), len(a))).extended(b)
+
+
+def check_length(count: int) -> None:
+    if count > MAX_ITEMS:
         raise Fault("too-large", f"a list may have at most {MAX_ITEMS:,} items")
-    return a + b
 
 
 for _item in (STRING, INT, NUMBER, BOOL):

@@ -7,6 +7,7 @@ import numpy as np
 from sutra.prelude import memory, numbers, text, truth
 from sutra.prelude.builtin import Builtin, internal
 from sutra.types import (
+    AXON,
     BOOL,
     CODEBOOK,
     ENTRIES,
@@ -19,11 +20,12 @@ from sutra.types import (
     STRING,
     TABLE,
     VECTOR,
+    VECTOR_DICT,
     Type,
     array_of,
     list_of,
 )
-from sutra.values import Fuzzy
+from sutra.values import Fuzzy, Slate
 from sutra.world import World
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.graph import Graph, Nodes
@@ -58,6 +60,7 @@ IMPLICIT: Table = _table(
     (INT, NUMBER, float),
     (FUZZY, NUMBER, float),
     (BOOL, FUZZY, lambda b: Fuzzy(1 if b else -1)),
+    *((slate, VECTOR, lambda slate: slate.vector) for slate in (AXON, VECTOR_DICT)),
     (GRAPH, CODEBOOK, lambda graph: graph),
     (GRAPH, NODES, _all_nodes),
     (GRAPH, ENTRIES, lambda graph: graph.entries),
@@ -76,6 +79,7 @@ IMPLICIT: Table = _table(
 
 # These apply only where one type is plainly wanted, so never to an operator's operands.
 ON_DEMAND: Table = _table(
+    *((VECTOR, slate, lambda vector: Slate(vector, {})) for slate in (AXON, VECTOR_DICT)),
     (INT, FUZZY, truth.degree),
     (NUMBER, FUZZY, truth.degree),
     (NODES, list_of(STRING), lambda nodes: tuple(nodes.names()[0])),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sutra.prelude.builtin import Param, Topic
+from sutra.prelude.builtin import Param, Topic, copying
 from sutra.types import (
     BOOL,
     CODEBOOK,
@@ -203,6 +203,7 @@ def vector_map(world: World, keys: Sequence[Floats], values: tuple[Any, ...]) ->
     return VectorMap(vector_list(world, keys, "the map's keys"), values)
 
 
+@copying
 def with_vector_key(world: World, map: VectorMap, key: Floats, value: Any) -> VectorMap:
     """Replace the value of that very key, or else add one."""
     keys = map.keys.vectors(map.keys.entries.ids)

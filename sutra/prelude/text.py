@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sutra.prelude.builtin import Param, Topic
+from sutra.prelude.builtin import Param, Topic, copying
+from sutra.prelude.collections import MAX_ITEMS, check_length
 from sutra.types import INT, NUMBER, STRING, VOID, T, list_of
 from sutra.values import plain, show
 from sutra_runtime.faults import Fault
@@ -31,6 +32,7 @@ def join(parts: Sequence[str], separator: str) -> str:
 @builtin("+", {"a": STRING, "b": STRING}, STRING)
 @builtin("+", {"a": STRING, "b": INT}, STRING)
 @builtin("+", {"a": STRING, "b": NUMBER}, STRING)
+@copying
 def concatenate(*parts: str | float) -> str:
     """Join strings. A number is written as in a template."""
     return join([text_of(part) for part in parts], "")
@@ -39,7 +41,26 @@ def concatenate(*parts: str | float) -> str:
 @builtin("split", {"text": STRING, "separator": Param(STRING, None)}, list_of(STRING))
 def split(text: str, separator: str | None) -> tuple[str, ...]:
     """The parts between separators: words if there is none, and characters if it is empty."""
-    return tuple(text if separator == "" else text.split(separator))
+    parts = text if separator == "" else text.split(separator, MAX_ITEMS)
+    check_length(len(parts))
+    return tuple(parts)
+
+
+for _name, _params, _returns, _doc, _run in (
+    ("make_string", {"s": STRING}, STRING, "The same string.", lambda s: s),
+    ("int_to_string", {"n": NUMBER}, STRING, "The number, as in a template.", text_of),
+    ("string_concat", {"s": STRING, "t": STRING}, STRING, "`s + t`.", concatenate),
+    ("string_length", {"s": STRING}, INT, "`length(s)`.", len),
+    (
+        "string_char_at",
+        {"s": STRING, "i": INT},
+        INT,
+        "The code point at a position, or 0 outside the string.",
+        lambda s, i: ord(s[i]) if 0 <= i < len(s) else 0,
+    ),
+):
+    _method = f" .{_name}()" if _name.startswith("string_") else ""
+    builtin(f"{_name} String.{_name}{_method}", _params, _returns, _doc)(_run)
 
 
 @builtin("print", {"value": T}, VOID, prints=True)

@@ -27,6 +27,11 @@ def _operator(token: Token) -> str:
     return _SPELLINGS.get(token.lower(), token.lower())
 
 
+def too_deep(span: Span) -> SutraError:
+    title = f"this is nested over {MAX_NESTING:,} levels deep"
+    return SutraError([Diagnostic("too-deep", title, span, help="split it into statements")])
+
+
 class Builder:
     """Works on text that starts at `offset` in the source. Mistakes are added to `problems`."""
 
@@ -45,8 +50,7 @@ class Builder:
     def build(self, tree: Tree[Token], depth: int = 0) -> Any:
         span = Span(self._source, 0, 0) if tree.meta.empty else self._span(tree.meta)
         if depth > MAX_NESTING:
-            title = f"this is nested over {MAX_NESTING:,} levels deep"
-            raise SutraError([Diagnostic("too-deep", title, span, help="split it into statements")])
+            raise too_deep(span)
         children = [self.build(c, depth + 1) if isinstance(c, Tree) else c for c in tree.children]
         return getattr(self, tree.data)(span, *children)
 
@@ -223,6 +227,7 @@ class Builder:
         return ast.Member(span, owner, self._name(name))
 
     index = staticmethod(ast.Index)
+    named_cast = staticmethod(ast.Cast)
 
     def unary(self, span: Span, operator: Token, operand: ast.Expr) -> Any:
         return ast.Unary(span, _operator(operator), operand)

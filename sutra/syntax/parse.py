@@ -3,17 +3,20 @@
 import re
 from functools import cache as once
 
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
-from sutra.diagnostics import Diagnostic, SutraError
+from sutra import foreign
+from sutra.diagnostics import Diagnostic, SutraError, in_order
 from sutra.source import Source, Span
+from sutra.stack import MAX_NESTING
 from sutra.syntax import tree as ast
-from sutra.syntax.build import Builder
+from sutra.syntax.build import Builder, too_deep
 from sutra_grammar import grammar
 from sutra_runtime import cache
 from sutra_runtime.faults import Fault, listing
 
 _MAX_RECOVERIES = 20
+_BREAKS = {"SEMICOLON", "COMMA", "LBRACE", "RBRACE"}
 _OPERATORS = {"PLUS", "STAR"}
 _TERMINALS = {"NAME": "a name", "STRING": "a string", "NUMBER": "a number", "_IN": "`in`"}
 _PUNCTUATION = ("SEMICOLON", "RPAR", "RSQB", "RBRACE", "COMMA", "COLON")
@@ -42,28 +45,43 @@ def parse(source: Source) -> tuple[ast.Statement, ...]:
     problems: list[Diagnostic] = []
 
     def read(span: Span, start: str = "expr") -> ast.Expr:
-        def recover(error: UnexpectedInput) -> bool:
-            problems.append(_explain(error, span))
-            if not _lacks_semicolon(error, span) or len(problems) > _MAX_RECOVERIES:
-                raise SutraError(problems)
-            assert isinstance(error, UnexpectedToken)
-            error.interactive_parser.feed_token(Token.new_borrow_pos("SEMICOLON", ";", error.token))
-            try:
-                error.interactive_parser.feed_token(error.token)
-            except UnexpectedToken:
-                raise SutraError(problems) from None
-            return True
-
-        tree = parser().parse(source.text[span.start : span.end], start, on_error=recover)
+        tree = _tree(span, start, problems)
         built: ast.Expr = Builder(source, span.start, problems, read).build(tree)
         return built
 
-    program = read(Span(source, 0, len(source.text)), "program")
+    try:
+        program = read(Span(source, 0, len(source.text)), "program")
+    except SutraError as error:
+        problems = list(error.diagnostics)
     if problems:
-        raise SutraError(
-            sorted(problems, key=lambda problem: problem.span.start if problem.span else 0)
-        )
+        raise SutraError(in_order(foreign.in_source(source) or problems))
     return tuple(program)  # type: ignore[arg-type]
+
+
+def _tree(text: Span, start: str, problems: list[Diagnostic]) -> Tree[Token]:
+    """Parse, going on past missing semicolons, and stopping early at absurd nesting."""
+    run = parser().parse_interactive(text.source.text[text.start : text.end], start)
+    stack, last, unbroken = run.parser_state.state_stack, None, 0
+    while True:
+        try:
+            for last in run.iter_parse():
+                unbroken = 0 if last.type in _BREAKS else unbroken + 1
+                if len(stack) > 8 * MAX_NESTING or unbroken > 20 * MAX_NESTING:
+                    place = text.start + (last.start_pos or 0)
+                    raise too_deep(Span(text.source, place, place + 1))
+            tree: Tree[Token] = run.feed_eof(last)  # type: ignore[no-untyped-call]
+            return tree
+        except UnexpectedInput as error:
+            error.interactive_parser = run
+            problems.append(_explain(error, text))
+            if not _lacks_semicolon(error, text) or len(problems) > _MAX_RECOVERIES:
+                raise SutraError(problems) from None
+            assert isinstance(error, UnexpectedToken)
+            try:
+                run.feed_token(Token.new_borrow_pos("SEMICOLON", ";", last := error.token))
+                run.feed_token(last)
+            except UnexpectedToken:
+                raise SutraError(problems) from None
 
 
 def _previous_end(error: UnexpectedToken, text: Span) -> int:

@@ -1,10 +1,13 @@
+from functools import cache
+
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from lark import Lark
 from programs import generate
 
 import sutra
+from sutra.syntax.parse import parser
 from sutra_grammar import grammar
 
 
@@ -36,10 +39,14 @@ def test_large_programs_run(body, result):
         ("var x = " + "[" * 2000 + "1" + "]" * 2000 + ";", "too-deep"),
         (" " * 2_000_001, "too-large"),
         ("list<int> xs = [1]; loop (true) { xs += xs; }", "too-large"),
+        ("list<int> xs = [1]; loop (19) { xs += xs; } loop (true) { xs += [1]; }", "too-large"),
+        ("map<int, int> m; int i; loop (true) { m[i++] = 1; }", "too-many-steps"),
+        ('string s; loop (true) { s += "abc"; }', "too-many-steps"),
+        ("var[999999] a : int; var b = [a, a, a, a]; print([b, b, b, b]);", "too-large"),
         ("int n = 2; loop (true) { n *= n; }", "arithmetic"),
         ("number x = 2; loop (true) { x *= x; }", "arithmetic"),
     ],
-    ids=["nesting", "types", "source", "list", "int", "number"],
+    ids=["nesting", "types", "source", "list", "append", "keys", "text", "output", "int", "number"],
 )
 def test_past_a_limit(source, code):
     with pytest.raises(sutra.SutraError) as caught:
@@ -56,3 +63,77 @@ def test_mangled_programs_give_diagnostics_or_run(seed, choices):
         assert isinstance(sutra.compile(" ".join(words), max_steps=50).run(1, 2), int)
     except sutra.SutraError as error:
         assert str(error).startswith("error[")
+
+
+WORDS = (
+    "a b main x int vector string list map tuple match role codebook record embed bind snap print"
+)
+SPELLINGS = {
+    "NAME": st.sampled_from(WORDS.split()),
+    "NUMBER": st.sampled_from(["0", "1", "2.5"]),
+    "STRING": st.sampled_from(['""', '"a"', '"random:8"']),
+    "TEMPLATE": st.sampled_from(['$"{a}"', '$"{1} {"a"}"']),
+    "OR": st.just("or"), "XOR": st.just("nand"), "AND": st.just("and"), "NOT": st.just("not"),
+    "_FROM": st.just("from"), "_OF": st.just("of"), "_IN": st.just("in"),
+}  # fmt: skip
+
+
+@st.composite
+def sentences(draw, rules, symbol="program", depth=0):
+    """Text derived from the grammar's own rules, choosing the shortest ones when deep."""
+    if symbol not in rules:
+        return (
+            draw(SPELLINGS[symbol])
+            if symbol in SPELLINGS
+            else parser().get_terminal(symbol).pattern.value
+        )
+    expansion = rules[symbol][0] if depth > 16 else draw(st.sampled_from(rules[symbol]))
+    return " ".join(draw(sentences(rules, part, depth + 1)) for part in expansion)
+
+
+@cache
+def grammar_rules():
+    """Each symbol's expansions, with one that ends soonest first."""
+    rules, pending = {}, [(r.origin.name, [s.name for s in r.expansion]) for r in parser().rules]
+    symbols = {name for name, _ in pending}
+    while pending:
+        ready = [
+            (n, parts) for n, parts in pending if all(p in rules or p not in symbols for p in parts)
+        ]
+        for name, parts in ready:
+            rules.setdefault(name, []).append(parts)
+            pending.remove((name, parts))
+    return rules
+
+
+@settings(max_examples=300, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_programs_from_the_grammar_never_crash_the_checker(data):
+    source = data.draw(sentences(grammar_rules(), "statement"))
+    try:
+        assert isinstance(sutra.compile(f"int a; vector b; {source}"), sutra.Program)
+    except sutra.SutraError as error:
+        assert all(diagnostic.span for diagnostic in error.diagnostics)
+
+
+@pytest.mark.parametrize(
+    "steps", ["loop (40) { x = bundle(x, bind(r, x)); }", "x = bundle(x, bind(r, x));" * 40]
+)
+def test_feeding_a_vector_back_stays_linear(steps):
+    source = f'role r; function number main() {{ vector x = "x"; {steps} return magnitude(x); }}'
+    assert sutra.compile(source, substrate="random:1024").run() == pytest.approx(2**39.5, rel=0.1)
+
+
+def test_long_lists_that_share_a_start_stay_apart():
+    source = """
+    list<int> base;
+    loop (100) { base += [iterator]; }
+    function tuple f(int n) {
+        var one = base + [n];
+        var other = base + [-n];
+        var longer = one + one;
+        longer[0] = 0;
+        return [length(base), one[0], one[100], other[100], longer[201], one == other, base + [n]];
+    }"""
+    expected = [[100, 1, n, -n, n, n == 0, [*range(1, 101), n]] for n in range(3)]
+    assert sutra.compile(source).map("f", range(3)) == expected

@@ -22,9 +22,9 @@ def test_program(path, expect, capsys, monkeypatch):
             print(result)
         outcome = "run"
     except sutra.SutraError as error:
-        assert all(diagnostic.span for diagnostic in error.diagnostics)
+        assert all(d.span or d.code == "no-model" for d in error.diagnostics)
         print(error)
-    text = capsys.readouterr().out
+    text = capsys.readouterr().out.replace(str(CORPUS.resolve()), "corpus")
     # Checked first, so that --update cannot bless a program that changed sides.
     assert outcome == path.parent.name, text
     expect(path.with_suffix(".out"), text)

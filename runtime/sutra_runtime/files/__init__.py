@@ -1,11 +1,14 @@
-"""Reading users' data: word lists, tables and triples."""
+"""Reading users' data: word lists, tables, triples and vectors."""
 
 from sutra_runtime.files.tables import Row, cell_text, read_columns, read_table
-from sutra_runtime.files.text import STANDARD_INPUT, bad_line, checked, composed, opened, read_words
+from sutra_runtime.files.text import STANDARD_INPUT, bad_line, checked, composed, opened
 from sutra_runtime.files.triples import read_triples
+from sutra_runtime.files.vectors import Labelled, read_vectors
+from sutra_runtime.files.words import read_words
 
 __all__ = [
     "STANDARD_INPUT",
+    "Labelled",
     "Row",
     "bad_line",
     "cell_text",
@@ -15,5 +18,6 @@ __all__ = [
     "read_columns",
     "read_table",
     "read_triples",
+    "read_vectors",
     "read_words",
 ]

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sutra_runtime.faults import Fault, SetupFault, listing, quote
-from sutra_runtime.files.text import MAX_LINE, Line, bad_line, checked, read_lines
+from sutra_runtime.files.formats import loads, read_lines
+from sutra_runtime.files.text import MAX_LINE, Line, bad_line, checked
 
 SEPARATORS = "\t,;|"
 _HEADER_WITHIN = 20
@@ -123,9 +124,9 @@ def ragged(path: Path, line: int, cells: list[str], width: int) -> SetupFault | 
     return None
 
 
-def read_table(path: Path, wanted: Sequence[str]) -> Iterator[Row]:
-    """Stream a table that has the wanted columns. A title above the header is skipped."""
-    lines = read_lines(path)
+def read_table(path: Path, wanted: Sequence[str], streamed: bool = False) -> Iterator[Row]:
+    """The rows of a table that has the wanted columns. A title above the header is skipped."""
+    lines = read_lines(path, streamed)
     opening = read_opening(lines)
     first = next((line for line in opening if line[1].strip(f" {SEPARATORS}")), None)
     if first is None:
@@ -155,13 +156,18 @@ def read_table(path: Path, wanted: Sequence[str]) -> Iterator[Row]:
     return (row(line, cells) for line, cells in records)
 
 
+def json_value(path: Path, line: int, text: str) -> Any:
+    try:
+        return loads(text)
+    except json.JSONDecodeError as error:
+        raise bad_line(path, line, f"this is not JSON ({error.msg})") from None
+
+
 def json_row(path: Path, line: int, text: str, wanted: Sequence[str]) -> Row:
     try:
-        cells = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        return Row(
-            line, {}, [], bad_line(path, line, f"this is not JSON ({getattr(error, 'msg', error)})")
-        )
+        cells = json_value(path, line, text)
+    except Fault as fault:
+        return Row(line, {}, [], fault)
     if not isinstance(cells, dict):
         return Row(line, {}, [], bad_line(path, line, "expected a JSON object"))
     names = list(cells)

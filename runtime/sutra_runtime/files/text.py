@@ -1,23 +1,21 @@
 """Turning files into checked lines of text."""
 
-from __future__ import annotations
-
-import io
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import BinaryIO
 from unicodedata import normalize
 
 from sutra_runtime.faults import SetupFault, did_you_mean
 
 STANDARD_INPUT = Path("<standard input>")  # this very object: no file name is taken for it
+MAX_FILE = 500_000_000
 MAX_LINE = 16_000_000
 
-_UNDECODED = re.compile("[\0\ud800-\udfff]")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 composed = partial(normalize, "NFC")
 """Accents are composed wherever text enters, so that equal-looking names are equal."""
@@ -29,51 +27,67 @@ def bad_line(path: Path, line: int, problem: str, help: str | None = None) -> Se
     return SetupFault("bad-file", f"{path}, line {line}: {problem}", help)
 
 
+def within(limit: int, size: int, path: Path) -> None:
+    if size > limit:
+        raise SetupFault("too-large", f"{path} holds over {limit / 1e6:,.0f} MB")
+
+
 @contextmanager
-def opened(path: Path) -> Iterator[io.TextIOBase]:
-    """Open UTF-8 text. `checked` reports any bytes that are not."""
+def opened(path: Path) -> Iterator[BinaryIO]:
     if "\0" in str(path):
         raise SetupFault("no-file", f"cannot read {path}: a path cannot hold a NUL")
     try:
-        source = sys.stdin.fileno() if path is STANDARD_INPUT else path
-        with open(
-            source, encoding="utf-8-sig", errors="surrogateescape", closefd=source is path
-        ) as file:
+        source = 0 if path is STANDARD_INPUT else path
+        with open(source, "rb", closefd=source is path) as file:
             yield file
     except OSError as error:
-        siblings = [sibling.name for sibling in islice(path.parent.glob("*"), 10_000)]
-        help = (
-            did_you_mean(path.name, siblings, 0.7) if isinstance(error, FileNotFoundError) else None
-        )
-        raise SetupFault("no-file", f"cannot read {path}: {error.strerror}", help) from error
+        help = None
+        if isinstance(error, FileNotFoundError):
+            siblings = [sibling.name for sibling in islice(path.parent.glob("*"), 10_000)]
+            help = did_you_mean(path.name, siblings, 0.7)
+        raise SetupFault(
+            "no-file", f"cannot read {path}: {error.strerror or error}", help
+        ) from error
 
 
 def checked(text: str, path: Path, first_line: int = 1) -> str:
-    if ("\0" in text or not text.isascii()) and (bad := _UNDECODED.search(text)):
+    """Text with plain line ends and composed accents."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if ("\0" in text or not text.isascii()) and (bad := _NOT_TEXT.search(text)):
         line = first_line + text.count("\n", 0, bad.start())
-        raise bad_line(path, line, "this is not UTF-8 text", "save the file as UTF-8")
+        raise bad_line(path, line, "this cannot be read as text", "save the file as UTF-8")
     return composed(text)
 
 
-def read_lines(path: Path) -> Iterator[Line]:
-    """Numbered lines without their ends, read a block at a time."""
+def _texts(path: Path, streamed: bool) -> Iterator[str]:
+    """A file's text: all at once, or if `streamed`, in blocks of whole lines."""
+    from bs4 import UnicodeDammit
 
-    def read() -> Iterator[Iterator[Line]]:
+    with opened(path) as file:
+        if not streamed and path is not STANDARD_INPUT:
+            within(MAX_FILE, path.stat().st_size, path)
+        while block := file.read(MAX_LINE if streamed else MAX_FILE + 1):
+            within(MAX_FILE, len(block), path)
+            block += (rest := file.readline(MAX_LINE))
+            if len(rest) == MAX_LINE:
+                raise SetupFault("too-large", f"{path} has a line of over {MAX_LINE / 1e6:.0f} MB")
+            yield (
+                UnicodeDammit(block, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+            )
+
+
+def text_lines(path: Path, streamed: bool = False) -> Iterator[Line]:
+    """Numbered lines without their ends."""
+
+    def runs() -> Iterator[Iterator[Line]]:
         number = 1
-        with opened(path) as file:
-            while block := file.read(1 << 16):
-                rest = file.readline(MAX_LINE)
-                lines = checked(block + rest, path, number).removesuffix("\n").split("\n")
-                if len(rest) == MAX_LINE:
-                    raise bad_line(
-                        path, number + len(lines) - 1, f"it is over {MAX_LINE:,} characters long"
-                    )
+        for text in _texts(path, streamed):
+            text, start = checked(text, path, number).removesuffix("\n"), 0
+            while start <= len(text):
+                end = text.find("\n", start + (1 << 16)) % (len(text) + 1)
+                lines = text[start:end].split("\n")
                 yield enumerate(lines, number)
-                number += len(lines)
+                number, start = number + len(lines), end + 1
 
-    return chain.from_iterable(read())
-
-
-def read_words(path: Path) -> list[str]:
-    """One entry a line. Only blank lines are skipped."""
-    return [word for _, line in read_lines(path) if (word := line.strip())]
+    return chain.from_iterable(runs())

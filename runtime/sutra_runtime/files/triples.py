@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
+from sutra_runtime.files.formats import read_lines
 from sutra_runtime.files.tables import (
     SEPARATORS,
     column_name,
@@ -17,7 +18,7 @@ from sutra_runtime.files.tables import (
     read_records,
     split_line,
 )
-from sutra_runtime.files.text import bad_line, read_lines
+from sutra_runtime.files.text import bad_line
 
 _TRIPLE_COLUMNS = (
     "subject subj s head h source src from start entity1 node1 head_entity",

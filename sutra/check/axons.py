@@ -1,0 +1,51 @@
+"""Checking an axon's items, whose types come from what the program adds under each key."""
+
+from collections.abc import Sequence
+
+from sutra.check.calls import Given, assign
+from sutra.check.context import Context, Typed, failed
+from sutra.check.convert import apply, attempt, constant, convert, literal
+from sutra.diagnostics import Diagnostic
+from sutra.prelude import stores
+from sutra.prelude.builtin import Param, copying, internal
+from sutra.source import Span
+from sutra.types import AXON, INT, NUMBER, STRING, VECTOR, T
+from sutra.values import Slate
+from sutra.world import World
+
+
+def arguments(
+    cx: Context, callee: str, names: str, given: Sequence[Given], span: Span
+) -> list[Typed] | None:
+    """The arguments for parameters of these names, in order and not yet converted."""
+    slots = assign(callee, dict.fromkeys(names.split(), Param(T)), given, span)
+    if isinstance(slots, Diagnostic):
+        cx.report(slots)
+        return None
+    return [value for _, _, value in slots if value]
+
+
+@copying
+def _add(world: World, axon: Slate, name: str, value: object) -> Slate:
+    return stores.write(world, axon, world.embed([name]), value)
+
+
+def added(cx: Context, axon: Typed, key: Typed, value: Typed, span: Span) -> Typed:
+    type = value.type if value.type in (INT, NUMBER, STRING) else VECTOR
+    type = NUMBER if type == VECTOR and attempt(value, NUMBER) else type
+    earlier = cx.axon_items.get(literal(key))
+    cx.axon_items[literal(key)] = NUMBER if (earlier, type) == (NUMBER, INT) else type
+    args = [axon, convert(cx, key, STRING), convert(cx, value, type)]
+    return apply(internal(_add, [T] * 3, AXON), args, span)
+
+
+def item(cx: Context, given: Sequence[Given], span: Span) -> Typed:
+    if (args := arguments(cx, "item", "axon key", given, span)) is None:
+        return failed(span)
+    axon, key = convert(cx, args[0], AXON), convert(cx, args[1], STRING)
+    known = set(cx.axon_items.values())
+    usual = (
+        known.pop() if len(known) == 1 and literal(key) is None else cx.axon_items.get(None, VECTOR)
+    )
+    type = cx.axon_items.get(literal(key), usual)
+    return apply(internal(stores.item, [T] * 3, type), [axon, key, constant(type, T, span)], span)

@@ -1,0 +1,47 @@
+"""`Axon` and `dict<vector, vector>`: key-value memories in one vector."""
+
+from typing import Any
+
+from sutra.prelude import algebra
+from sutra.prelude.builtin import Topic, copying
+from sutra.types import VECTOR, VECTOR_DICT, Type
+from sutra.values import Slate
+from sutra.world import World
+from sutra_runtime.arrays import Floats
+from sutra_runtime.faults import Fault, quote
+
+builtin = Topic("Key-value memory")
+
+
+def _bound(world: World, key: Floats, value: Any) -> Floats | int:
+    """A number has no vector, so it adds nothing to the sum."""
+    if isinstance(value, int | float):
+        return 0
+    return algebra.bind(world, key, world.embed([value]) if isinstance(value, str) else value)
+
+
+@copying
+def write(world: World, slate: Slate, key: Floats, value: Any) -> Slate:
+    """Add a binding, and take out what was written under that very key before."""
+    old = slate.written.get(key.tobytes(), 0)
+    vector = slate.vector - _bound(world, key, old) + _bound(world, key, value)
+    return Slate(vector, {**slate.written, key.tobytes(): value})
+
+
+@builtin("[]", {"memory": VECTOR_DICT, "key": VECTOR}, VECTOR)
+def read(world: World, memory: Slate, key: Floats) -> Floats:
+    """Unbind the key from the sum of all the bindings. The result is noisy, so `snap` it."""
+    return algebra.unbind(world, key, memory.vector)
+
+
+def item(world: World, axon: Slate, name: str, wanted: Type) -> Any:
+    """An axon's vector, with noise, or its number or string, exactly."""
+    key = world.embed([name])
+    if wanted == VECTOR:
+        return read(world, axon, key)
+    value = axon.written.get(key.tobytes())
+    if type(value) is int and wanted.name == "number":
+        return float(value)
+    if type(value) is not {"int": int, "number": float, "string": str}[wanted.name]:
+        raise Fault("unknown-key", f"this axon has no `{wanted}` under {quote(name)}")
+    return value
