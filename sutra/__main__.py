@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import sys
 import warnings
@@ -20,6 +21,7 @@ def main() -> None:
     gc.enable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    logging.lastResort = None  # libraries' logs and warnings are not about the user's program
     warnings.simplefilter("ignore")
     warnings.simplefilter("always", SutraWarning)
     warnings.showwarning = lambda message, *_, **__: err(f"warning: {message}")

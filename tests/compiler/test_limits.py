@@ -1,13 +1,11 @@
-from functools import cache
-
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from lark import Lark
 from programs import generate
+from sentences import sentence
 
 import sutra
-from sutra.syntax.parse import parser
 from sutra_grammar import grammar
 
 
@@ -65,55 +63,13 @@ def test_mangled_programs_give_diagnostics_or_run(seed, choices):
         assert str(error).startswith("error[")
 
 
-WORDS = (
-    "a b main x int vector string list map tuple match role codebook record embed bind snap print"
-)
-SPELLINGS = {
-    "NAME": st.sampled_from(WORDS.split()),
-    "NUMBER": st.sampled_from(["0", "1", "2.5"]),
-    "STRING": st.sampled_from(['""', '"a"', '"random:8"']),
-    "TEMPLATE": st.sampled_from(['$"{a}"', '$"{1} {"a"}"']),
-    "OR": st.just("or"), "XOR": st.just("nand"), "AND": st.just("and"), "NOT": st.just("not"),
-    "_FROM": st.just("from"), "_OF": st.just("of"), "_IN": st.just("in"),
-}  # fmt: skip
-
-
-@st.composite
-def sentences(draw, rules, symbol="program", depth=0):
-    """Text derived from the grammar's own rules, choosing the shortest ones when deep."""
-    if symbol not in rules:
-        return (
-            draw(SPELLINGS[symbol])
-            if symbol in SPELLINGS
-            else parser().get_terminal(symbol).pattern.value
-        )
-    expansion = rules[symbol][0] if depth > 16 else draw(st.sampled_from(rules[symbol]))
-    return " ".join(draw(sentences(rules, part, depth + 1)) for part in expansion)
-
-
-@cache
-def grammar_rules():
-    """Each symbol's expansions, with one that ends soonest first."""
-    rules, pending = {}, [(r.origin.name, [s.name for s in r.expansion]) for r in parser().rules]
-    symbols = {name for name, _ in pending}
-    while pending:
-        ready = [
-            (n, parts) for n, parts in pending if all(p in rules or p not in symbols for p in parts)
-        ]
-        for name, parts in ready:
-            rules.setdefault(name, []).append(parts)
-            pending.remove((name, parts))
-    return rules
-
-
-@settings(max_examples=300, suppress_health_check=list(HealthCheck))
-@given(st.data())
-def test_programs_from_the_grammar_never_crash_the_checker(data):
-    source = data.draw(sentences(grammar_rules(), "statement"))
-    try:
-        assert isinstance(sutra.compile(f"int a; vector b; {source}"), sutra.Program)
-    except sutra.SutraError as error:
-        assert all(diagnostic.span for diagnostic in error.diagnostics)
+@given(st.randoms(use_true_random=True))
+def test_programs_from_the_grammar_never_crash_the_checker(choices):
+    for _ in range(30):
+        try:
+            assert isinstance(sutra.compile(sentence(choices)), sutra.Program)
+        except sutra.SutraError as error:
+            assert all(diagnostic.span for diagnostic in error.diagnostics)
 
 
 @pytest.mark.parametrize(

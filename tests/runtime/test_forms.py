@@ -140,3 +140,9 @@ def test_vectors_that_name_the_programs_space(vector_file, minilm):
 def test_bad_vectors_name_their_row(vector_file, labels, row, message):
     with pytest.raises(sutra.SutraError, match=message):
         sutra.compile(GIVEN, sources=vector_file(labels, np.array([[1.0] * 64, [row] * 64])))
+
+
+@pytest.mark.parametrize("content", [b'; ""', b"a,b\n\x81\xff\x8d,\x90\xfe\x81\n\x81"])
+def test_what_fuzzing_found(tmp_path, content):
+    with pytest.raises(sutra.SutraError, match=r"no rows|cannot be read as text"):
+        sutra.compile(f'table T of R from "{save(tmp_path, "t.csv", content)}";')

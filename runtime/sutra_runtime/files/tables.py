@@ -141,7 +141,7 @@ def read_table(path: Path, wanted: Sequence[str], streamed: bool = False) -> Ite
     if not wanted:
         position, separator = _widest_start(opening)
     records = read_records(chain(opening[position:], lines), separator, path)
-    line, header = next(records)
+    line, header = next(records, (first[0], []))
     header = [cell.strip() for cell in header]
     while len(header) > 1 and not header[-1]:
         header.pop()
