@@ -39,13 +39,12 @@ class Program:
     """A checked program. Its top level runs once, before the first call."""
 
     def __init__(self, source: Source, options: Options, write: Write) -> None:
-        max_steps = options.max_steps
-        if not isinstance(max_steps, int) or not 0 < max_steps < 2**62:
-            raise UsageError([Diagnostic("usage", "the step budget is a positive whole number")])
+        with reporting(UsageError):
+            options.verify()
         with stack.room:
             self._module = check(source, parse(source), options)
         self._machine = Machine(self._module.world, self._module.functions)
-        self._max_steps = max_steps
+        self._max_steps = options.max_steps
         self._write = write
         keep_freed_memory()
 
@@ -180,7 +179,10 @@ def _sequence(given: Any) -> Sequence[Any]:
     ):
         title = f"`map` takes a sequence for each parameter, but got a {type(given).__name__}"
         raise UsageError([Diagnostic("usage", title)])
-    values: Any = np.atleast_1d(given) if hasattr(given, "__array__") else list(given)
+    try:
+        values: Any = np.atleast_1d(given) if hasattr(given, "__array__") else list(given)
+    except RuntimeError as error:  # a tensor that needs gradients
+        raise UsageError([Diagnostic("usage", str(error))]) from error
     return values  # type: ignore[no-any-return]
 
 

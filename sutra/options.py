@@ -1,8 +1,11 @@
 """What a caller can choose about a run."""
 
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
+
+from sutra_runtime.faults import Fault
 
 DEFAULT_MAX_STEPS = 1_000_000
 
@@ -16,3 +19,14 @@ class Options(NamedTuple):
     sources: Mapping[str, str | Path] | None = None
     max_steps: int = DEFAULT_MAX_STEPS
     trust_remote_code: bool = False
+
+    def verify(self) -> None:
+        if not isinstance(self.max_steps, int) or not 0 < self.max_steps < 2**62:
+            raise Fault("usage", "the step budget is a positive whole number")
+        if not isinstance(self.binding or "", str) or not isinstance(
+            self.substrate or "", str | Path
+        ):
+            raise Fault("usage", "`binding` and `substrate` are names")
+        paths = self.sources.values() if isinstance(self.sources, Mapping) else None
+        if self.sources and not (paths and all(isinstance(path, str | PathLike) for path in paths)):
+            raise Fault("usage", "`sources` is a dict from declared names to paths")

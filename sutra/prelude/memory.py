@@ -27,7 +27,7 @@ from sutra_runtime.faults import Fault
 from sutra_runtime.memory import rank, snap
 from sutra_runtime.memory.codebook import Codebook, Entries, VectorList
 from sutra_runtime.memory.displacement import predict, study
-from sutra_runtime.memory.graph import Graph, Nodes
+from sutra_runtime.memory.graph import Graph, Nodes, as_graph
 from sutra_runtime.memory.matches import Matches, unjudged
 
 builtin = Topic("Memory")
@@ -35,7 +35,7 @@ builtin = Topic("Memory")
 _AT_LEAST = Param(NUMBER, None, named=True)
 _APPROXIMATE = Param(BOOL, False)
 _LABEL = Param(STRING, each=True, verify=lambda book, label: book.ids([label]))
-_RELATION = Param(STRING, verify=Graph.relation)  # type: ignore[arg-type]
+_RELATION = Param(STRING, verify=lambda book, name: as_graph(book).relation(name))
 _MATCH = {"m": MATCH}
 _SETS = {"a": NODES, "b": NODES}
 

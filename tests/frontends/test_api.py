@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import sutra
 
@@ -72,6 +73,10 @@ def test_map_raises_for_the_first_failing_row(capsys):
         lambda program: program.call("unpack"),
         lambda program: program.call("nothing"),
         lambda _: sutra.compile("", substrat="minilm"),
+        lambda _: sutra.compile("", sources={"Words": 5}),
+        lambda _: sutra.compile("", binding=5),
+        lambda program: program.map("unpack", torch.ones(2, 384, requires_grad=True)),
+        lambda program: program.call("unpack", torch.ones(384, requires_grad=True)),
         lambda _: sutra.load("absent.su"),
     ],
 )

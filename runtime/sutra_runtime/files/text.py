@@ -15,6 +15,7 @@ STANDARD_INPUT = Path("<standard input>")  # this very object: no file name is t
 MAX_FILE = 500_000_000
 MAX_LINE = 16_000_000
 
+_ENCODINGS = ("utf-8", "windows-1252", "utf-16le", "utf-16be")  # anything else would be a guess
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 composed = partial(normalize, "NFC")
@@ -72,9 +73,13 @@ def _texts(path: Path, streamed: bool) -> Iterator[str]:
             block += (rest := file.readline(MAX_LINE))
             if len(rest) == MAX_LINE:
                 raise SetupFault("too-large", f"{path} has a line of over {MAX_LINE / 1e6:.0f} MB")
-            yield (
-                UnicodeDammit(block, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-            )
+            decoded = UnicodeDammit(block, user_encodings=_ENCODINGS[:2])
+            if (
+                decoded.contains_replacement_characters
+                or decoded.original_encoding not in _ENCODINGS
+            ):
+                raise SetupFault("bad-file", f"{path} cannot be read as text", "save it as UTF-8")
+            yield decoded.unicode_markup or ""
 
 
 def text_lines(path: Path, streamed: bool = False) -> Iterator[Line]:

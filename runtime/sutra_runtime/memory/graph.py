@@ -11,7 +11,7 @@ import numpy as np
 
 from sutra_runtime.arrays import Flags, Indices, distinct, ranges
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
-from sutra_runtime.memory.codebook import Codebook, Entries
+from sutra_runtime.memory.codebook import Book, Codebook, Entries
 from sutra_runtime.substrate.space import Space
 
 BACKWARDS = "~"
@@ -73,6 +73,14 @@ class Graph(Codebook):
             nodes.entries = Entries(self, nodes.ids, lasting=True)
             self._having[relation] = nodes
         return self._having[relation]
+
+
+def as_graph(book: Book) -> Graph:
+    """The graph that a match is to be a node of."""
+    if not isinstance(book, Graph):
+        title = f"this match is an entry of {book.name}, which is not a graph"
+        raise Fault("mixed-graphs", title, "look its label up in a graph, as in `G[m.label]`")
+    return book
 
 
 class Nodes:

@@ -12,7 +12,7 @@ from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.evidence import TWIN_COSINE, Findings, Verdict
-from sutra_runtime.memory.graph import Graph, Nodes
+from sutra_runtime.memory.graph import Nodes, as_graph
 
 Home = TypeVar("Home")
 FALLBACK = "handle it with `?? fallback` or test `.found`"
@@ -144,11 +144,7 @@ class Matches(Rows[Search]):
         return self.home.where.book.vectors(self.ids())
 
     def nodes(self) -> Nodes:
-        book = self.home.where.book
-        if not isinstance(book, Graph):
-            title = f"this match is an entry of {book.name}, which is not a graph"
-            raise Fault("mixed-graphs", title, "look its label up in a graph, as in `G[m.label]`")
-        return Nodes.singles(book, self.ids())
+        return Nodes.singles(as_graph(self.home.where.book), self.ids())
 
     def plain(self) -> list[Match]:
         labels = self.home.where.book.labels
