@@ -67,13 +67,14 @@ class Reading:
             raise Fault("not-finite", "this vector has a component that is NaN or infinite")
         peaks = np.maximum(vectors.max(axis=1), -vectors.min(axis=1)) + self.exact
         vectors = unit(vectors / peaks[:, None])
-        if record.schedule == 1 and record.size * _ROOMY <= vectors.shape[1]:
-            self._unbind_each(vectors)
+        is_small = record.schedule == 1 and record.size * _ROOMY <= vectors.shape[1]
+        rough = is_small and self._unbind_each(vectors)
         pending = np.flatnonzero(~self.exact)
-        for block in blocks(
-            len(pending), max(1, _COMPONENTS_A_BLOCK // record.size // vectors.shape[1])
-        ):
-            self._decode_jointly(vectors, pending[block])
+        # A few stragglers must not wake numpy's threads, which would slow the next batch.
+        with cores_for(rough and 10 * len(pending) < len(vectors)):
+            size = max(1, _COMPONENTS_A_BLOCK // record.size // vectors.shape[1])
+            for block in blocks(len(pending), size):
+                self._decode_jointly(vectors, pending[block])
 
         there = self.ids[self.exact] != ABSENT
         self.verdict[self.exact] = np.where(there, Verdict.FOUND, Verdict.ABSENT)
@@ -84,8 +85,11 @@ class Reading:
         own = self.record.fillers(leaves, self.ids[rows, leaves]) * self._taken[rows, leaves, None]
         return unit(own + self.record.unbind(leaves, self._rest[rows]))
 
-    def _unbind_each(self, vectors: Floats) -> None:
-        """The cheap way: take each leaf's nearest entry, and see whether that is the record."""
+    def _unbind_each(self, vectors: Floats) -> bool:
+        """The cheap way: take each leaf's nearest entry, and see whether that is the record.
+
+        Tells whether the int8 kernel was used.
+        """
         rough = any(book.entries.pool.matrix.rough_pays(len(vectors)) for book in self.record.books)
         with cores_for(rough):
             for rows in blocks(len(vectors), 1024):
@@ -93,6 +97,7 @@ class Reading:
                 ids[scores <= 0.55 * scores.max(axis=1, keepdims=True)] = ABSENT
                 self.ids[rows] = ids
                 self.exact[rows] |= reproduces(vectors[rows], self.record.pack(ids))
+        return rough
 
     def _decode_jointly(self, vectors: Floats, rows: Indices) -> None:
         """Try the type's own schedule on a full record, and then whatever else it may be."""
