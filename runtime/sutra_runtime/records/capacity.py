@@ -18,7 +18,7 @@ Anything steeper would sink the last leaves into the rounding of float16.
 """
 MAX_LEAVES = 100_000
 
-# Decoding was seen to fail at about 0.6 and 1.35. The rest is room for codebooks to grow.
+# Decoding was seen to fail at up to 0.7 and 1.5. The rest is room for codebooks to grow.
 _MARGIN_EQUAL, _MARGIN_GRADED = 0.75, 1.6
 _LARGEST_CODEBOOK = 1 << 24
 
