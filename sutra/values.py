@@ -74,7 +74,7 @@ class Slate(NamedTuple):
     """A sum of bindings. What was written is kept so that writing a key again can replace it."""
 
     vector: np.ndarray
-    written: dict[bytes, Any]
+    written: dict[bytes | str, Any]
 
 
 def copying_steps(value: Any) -> int:

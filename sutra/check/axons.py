@@ -7,11 +7,9 @@ from sutra.check.context import Context, Typed, failed
 from sutra.check.convert import apply, attempt, constant, convert, literal
 from sutra.diagnostics import Diagnostic
 from sutra.prelude import stores
-from sutra.prelude.builtin import Param, copying, internal
+from sutra.prelude.builtin import Param, internal
 from sutra.source import Span
 from sutra.types import AXON, INT, NUMBER, STRING, VECTOR, T
-from sutra.values import Slate
-from sutra.world import World
 
 
 def arguments(
@@ -25,18 +23,13 @@ def arguments(
     return [value for _, _, value in slots if value]
 
 
-@copying
-def _add(world: World, axon: Slate, name: str, value: object) -> Slate:
-    return stores.write(world, axon, world.embed([name]), value)
-
-
 def added(cx: Context, axon: Typed, key: Typed, value: Typed, span: Span) -> Typed:
     type = value.type if value.type in (INT, NUMBER, STRING) else VECTOR
     type = NUMBER if type == VECTOR and attempt(value, NUMBER) else type
     earlier = cx.axon_items.get(literal(key))
     cx.axon_items[literal(key)] = NUMBER if (earlier, type) == (NUMBER, INT) else type
     args = [axon, convert(cx, key, STRING), convert(cx, value, type)]
-    return apply(internal(_add, [T] * 3, AXON), args, span)
+    return apply(internal(stores.write, [T] * 3, AXON), args, span)
 
 
 def item(cx: Context, given: Sequence[Given], span: Span) -> Typed:

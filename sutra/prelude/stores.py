@@ -21,11 +21,15 @@ def _bound(world: World, key: Floats, value: Any) -> Floats | int:
 
 
 @copying
-def write(world: World, slate: Slate, key: Floats, value: Any) -> Slate:
-    """Add a binding, and take out what was written under that very key before."""
-    old = slate.written.get(key.tobytes(), 0)
-    vector = slate.vector - _bound(world, key, old) + _bound(world, key, value)
-    return Slate(vector, {**slate.written, key.tobytes(): value})
+def write(world: World, slate: Slate, key: Floats | str, value: Any) -> Slate:
+    """Add a binding, and take out what was written under that very key before.
+
+    A text is known by its spelling, since the model may give two texts one vector.
+    """
+    name, role = (key, world.embed([key])) if isinstance(key, str) else (key.tobytes(), key)
+    old = slate.written.get(name, 0)
+    vector = slate.vector - _bound(world, role, old) + _bound(world, role, value)
+    return Slate(vector, {**slate.written, name: value})
 
 
 @builtin("[]", {"memory": VECTOR_DICT, "key": VECTOR}, VECTOR)
@@ -36,10 +40,9 @@ def read(world: World, memory: Slate, key: Floats) -> Floats:
 
 def item(world: World, axon: Slate, name: str, wanted: Type) -> Any:
     """An axon's vector, with noise, or its number or string, exactly."""
-    key = world.embed([name])
     if wanted == VECTOR:
-        return read(world, axon, key)
-    value = axon.written.get(key.tobytes())
+        return read(world, axon, world.embed([name]))
+    value = axon.written.get(name)
     if type(value) is int and wanted.name == "number":
         return float(value)
     if type(value) is not {"int": int, "number": float, "string": str}[wanted.name]:
