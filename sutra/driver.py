@@ -20,7 +20,7 @@ from sutra.syntax.parse import parse
 from sutra.types import NODES, SCALARS, VECTOR, Type
 from sutra.values import plain
 from sutra_runtime.arrays import blocks, keep_freed_memory
-from sutra_runtime.faults import Fault, SetupFault, did_you_mean, listing
+from sutra_runtime.faults import Fault, did_you_mean, listing
 
 ROWS_A_BATCH = 2048
 
@@ -111,15 +111,10 @@ class Program:
         function = self.function(name)
         batch = Batch(count, self._globals, self._max_steps, self._write)
         try:
-            args = [
-                self._admit(batch, parameter, type, given)
-                for (parameter, type), given in zip(
-                    function.parameters.items(), inputs, strict=True
-                )
-            ]
-            result = self._invoke(function, batch, args)
-            with reporting():  # a record is decoded here, if not before
-                values = _export(result, function.returns, count)
+            with reporting():
+                parameters = zip(function.parameters.items(), inputs, strict=True)
+                args = [self._admit(batch, *parameter, given) for parameter, given in parameters]
+                values = _export(self._invoke(function, batch, args), function.returns, count)
         except Abandoned:
             values = [None] * count
         return Outcome(values, batch.faults, batch.prints)
@@ -128,7 +123,8 @@ class Program:
     def _globals(self) -> dict[str, Any]:
         batch = Batch(1, {}, self._max_steps, self._write)
         try:
-            self._invoke(self._module.top, batch, [])
+            with reporting():
+                self._invoke(self._module.top, batch, [])
         except Abandoned:
             raise SutraError([batch.faults[0]]) from None
         return batch.globals
@@ -161,8 +157,6 @@ class Program:
 
             parts, faults = isolate(some, [columns.gather(batch.rows.tolist())], batch.rows, error)
         for rows, fault in faults:
-            if isinstance(fault, SetupFault):
-                raise SutraError([Diagnostic.of(fault)]) from fault.__cause__
             batch.fail(
                 rows, Diagnostic(fault.code, f"`{parameter}`: {fault.title}", help=fault.help)
             )

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from sutra.check.calls import Given, assign
 from sutra.check.context import Context, Typed, failed
 from sutra.check.convert import apply, attempt, constant, convert, literal
-from sutra.diagnostics import Diagnostic
 from sutra.prelude import stores
 from sutra.prelude.builtin import Param, internal
 from sutra.source import Span
@@ -16,11 +15,8 @@ def arguments(
     cx: Context, callee: str, names: str, given: Sequence[Given], span: Span
 ) -> list[Typed] | None:
     """The arguments for parameters of these names, in order and not yet converted."""
-    slots = assign(callee, dict.fromkeys(names.split(), Param(T)), given, span)
-    if isinstance(slots, Diagnostic):
-        cx.report(slots)
-        return None
-    return [value for _, _, value in slots if value]
+    slots = assign(cx, callee, dict.fromkeys(names.split(), Param(T)), given, span)
+    return None if slots is None else [value for _, _, value in slots if value]
 
 
 def added(cx: Context, axon: Typed, key: Typed, value: Typed, span: Span) -> Typed:

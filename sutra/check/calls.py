@@ -24,7 +24,7 @@ Slots = list[tuple[str, Param, Typed | None]]
 """Each parameter in order, with its argument or None for its default."""
 
 
-def assign(
+def _assign(
     callee: str, params: dict[str, Param], given: Sequence[Given], span: Span
 ) -> Slots | Diagnostic:
     def wrong(title: str, at: Span, help: str | None = None) -> Diagnostic:
@@ -53,6 +53,17 @@ def assign(
     if missing := [f"`{n}`" for n, p in params.items() if n not in bound and p.default is REQUIRED]:
         return wrong(f"this call of `{callee}` lacks {listing(missing)}", span)
     return [(n, p, value) for n, p in params.items() for value in bound.get(n, [None])]
+
+
+def assign(
+    cx: Context, callee: str, params: dict[str, Param], given: Sequence[Given], span: Span
+) -> Slots | None:
+    """Match arguments to the parameters of one signature, or report why they do not."""
+    slots = _assign(callee, params, given, span)
+    if isinstance(slots, Diagnostic):
+        cx.report(slots)
+        return None
+    return slots
 
 
 def _learn(pattern: Type, actual: Type, variables: dict[Type, Type]) -> None:
@@ -105,7 +116,7 @@ def call_builtin(
     if any(value.type == ERROR for _, value in given):
         return failed(span)
     shown = name.strip(".()")
-    assigned = [(b, assign(shown, b.params, given, span)) for b in PRELUDE[name]]
+    assigned = [(b, _assign(shown, b.params, given, span)) for b in PRELUDE[name]]
     fits = [_fit(b, slots, span, not operator) for b, slots in assigned if isinstance(slots, list)]
     if not fits:
         cx.report(next(problem for _, problem in assigned if isinstance(problem, Diagnostic)))
@@ -157,9 +168,8 @@ def operate(cx: Context, symbol: str, operands: Sequence[Typed], span: Span) -> 
 
 def call_function(cx: Context, signature: Signature, given: Sequence[Given], span: Span) -> Typed:
     name = signature.node.name.text
-    slots = assign(name, {n: Param(type) for n, type in signature.parameters.items()}, given, span)
-    if isinstance(slots, Diagnostic):
-        cx.report(slots)
+    params = {parameter: Param(type) for parameter, type in signature.parameters.items()}
+    if (slots := assign(cx, name, params, given, span)) is None:
         return failed(span)
     args = []
     for parameter, param, value in slots:

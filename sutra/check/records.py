@@ -142,9 +142,7 @@ def _by_name(
 ) -> dict[str, Typed] | None:
     """The fields that are given and all the options, each converted to a type that it takes."""
     params = {name: Param(_accepted(field)[0], None) for name, field in record.fields.items()}
-    slots = assign(callee, params | options, given, span)
-    if isinstance(slots, Diagnostic):
-        cx.report(slots)
+    if (slots := assign(cx, callee, params | options, given, span)) is None:
         return None
     values = {}
     for name, param, value in slots:
@@ -210,10 +208,7 @@ def construct(
 
 
 def decode(cx: Context, type: Type, given: Sequence[Given], span: Span) -> Typed:
-    slots = assign("decode", {"v": Param(VECTOR)}, given, span)
-    if isinstance(slots, Diagnostic):
-        cx.report(slots)
-    if isinstance(slots, Diagnostic) or not (record := type.record):
+    if not assign(cx, "decode", {"v": Param(VECTOR)}, given, span) or not (record := type.record):
         return failed(span)
     vector = convert(cx, given[0].value, VECTOR, "this is what is decoded")
     return apply(

@@ -90,7 +90,9 @@ def isolate(
 
     So a builtin only has to raise for some bad row, and a batch fails as single calls would.
     """
-    if isinstance(error, SetupFault) or not any(map(varies, args)):
+    if isinstance(error, SetupFault):  # no row is to blame
+        raise error
+    if not any(map(varies, args)):
         return [], [(positions, as_fault(error))]
     parts: list[Part] = []
     faults: list[tuple[Indices, Fault]] = []

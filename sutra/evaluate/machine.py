@@ -11,7 +11,7 @@ from typing import Any, assert_never
 import numpy as np
 
 from sutra import ir
-from sutra.diagnostics import Diagnostic, SutraError
+from sutra.diagnostics import Diagnostic
 from sutra.evaluate.batch import Abandoned, Batch, Frame, rejoin
 from sutra.evaluate.columns import Column, Part, merge, take
 from sutra.evaluate.lifting import ROW_FAULTS, isolate, lift
@@ -21,7 +21,6 @@ from sutra.stack import MAX_CALL_DEPTH
 from sutra.values import copying_steps
 from sutra.world import World
 from sutra_runtime.arrays import Indices
-from sutra_runtime.faults import SetupFault
 
 Value = Callable[[Frame], Column]
 Action = Callable[[Frame], Frame | None]
@@ -193,8 +192,6 @@ class Machine:
             except ROW_FAULTS as error:
                 parts, faults = isolate(lifted, args, np.arange(frame.count), error)
             for positions, fault in faults:
-                if isinstance(fault, SetupFault):
-                    raise SutraError([Diagnostic.of(fault)]) from fault.__cause__
                 frame.batch.fail(frame.rows[positions], Diagnostic.of(fault, node.span))
             return _merged(parts, frame.count)
 

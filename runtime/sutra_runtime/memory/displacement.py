@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices, blocks, dots, unit
-from sutra_runtime.faults import Fault
+from sutra_runtime.arrays import Flags, Floats, Indices, blocks, dots, unit
 from sutra_runtime.memory.evidence import TWIN_COSINE
 from sutra_runtime.memory.graph import Graph, Nodes
 from sutra_runtime.memory.matches import Matches, unjudged
+from sutra_runtime.memory.rank import check_k
 
 _MAX_TRIALS = 1000
 _BY_CHANCE = 0.01
@@ -19,15 +19,18 @@ class Study(NamedTuple):
     """One relation, with each edge in turn left out of the mean and predicted from the rest."""
 
     edges: int
-    trials: int
+    hits: Flags  # for each edge that was tried
     displacement: Floats  # (1, d)
     consistency: float
-    accuracy: float
     chance: float  # the accuracy if targets were shuffled among sources
 
     @property
+    def accuracy(self) -> float:
+        return float(self.hits.mean())
+
+    @property
     def beats_chance(self) -> bool:
-        hits, expected = round(self.accuracy * self.trials), self.chance * self.trials
+        hits, expected = int(self.hits.sum()), self.chance * len(self.hits)
         fewer = (k * math.log(expected) - expected - math.lgamma(k + 1) for k in range(hits))
         return 1 - sum(map(math.exp, fewer)) < _BY_CHANCE
 
@@ -72,13 +75,12 @@ def _study(graph: Graph, offsets: Indices, targets: Indices) -> Study:
     ]
     chance = (arrivals[guesses] / count * np.diff(offsets)[sources[tried]]).clip(1 / size, 1).mean()
     consistency = float(dots(unit(own), unit(others)).mean())
-    return Study(count, len(tried), total / count, consistency, float(np.mean(hits)), float(chance))
+    return Study(count, np.array(hits), total / count, consistency, float(chance))
 
 
 def predict(nodes: Nodes, relation: str, k: int) -> tuple[Matches, ...]:
     """The k other nodes nearest to one set's mean plus the relation's displacement."""
-    if k < 0:
-        raise Fault("bad-value", f"`k` cannot be negative, but this is {k}")
+    check_k(k)
     graph = nodes.home
     if graph is None or not (known := study(graph, relation)).beats_chance or not len(nodes.ids):
         return ()

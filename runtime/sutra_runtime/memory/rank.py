@@ -76,6 +76,11 @@ def cone(
     return _rank([origins, headings], alignment, where, k, aims)
 
 
+def check_k(k: int) -> None:
+    if k < 0:
+        raise Fault("bad-value", f"`k` cannot be negative, but this is {k}")
+
+
 def _squared_distance(points: Floats, products: Scores, squares: Scores) -> Scores:
     own = np.square(points, dtype=products.dtype).sum(axis=1)[:, None]
     squared: Scores = np.maximum(own - 2 * products + squares, 0)
@@ -91,8 +96,7 @@ def _rank(
     sign: int = 1,
 ) -> Ranking:
     """Shortlist through the index around `aims`, or by a matrix product; then order in float64."""
-    if k < 0:
-        raise Fault("bad-value", f"`k` cannot be negative, but this is {k}")
+    check_k(k)
     count, size = len(probes[0]), len(where.ids)
     if not k or not size:
         return [()] * count

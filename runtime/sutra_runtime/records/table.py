@@ -12,6 +12,7 @@ from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.evidence import SURE, TWIN_COSINE, Findings, Odds, Verdict
 from sutra_runtime.memory.matches import FALLBACK, Matches, Search, unjudged
+from sutra_runtime.memory.rank import check_k
 from sutra_runtime.memory.snap import directions
 from sutra_runtime.records.layout import ABSENT, Field, RecordType
 from sutra_runtime.records.records import entry_ids
@@ -119,8 +120,7 @@ class Table(Codebook):
 
     def rank(self, wanted: Wanted, k: int) -> list[tuple[Matches, ...]]:
         """The k rows that fit best, without judging them."""
-        if k < 0:
-            raise Fault("bad-value", f"`k` cannot be negative, but this is {k}")
+        check_k(k)
         ranking = []
         for queries in self._blocks(wanted):
             scores = self.scores(wanted, queries)

@@ -88,15 +88,13 @@ def displacement(graph: Graph) -> list[Sheet]:
             name,
             s.edges,
             s.consistency,
-            share(np.arange(s.trials) < round(s.accuracy * s.trials)),
+            share(s.hits),
             "yes" if s.beats_chance else "no",
         )
         for name, s in sorted(studies.items(), key=lambda item: -item[1].consistency)
     ]
     points = [(s.consistency, s.accuracy) for s in studies.values() if s.edges >= _FEWEST_EDGES]
-    hits = np.concatenate(
-        [np.arange(s.trials) < round(s.accuracy * s.trials) for s in studies.values()]
-    )
+    hits = np.concatenate([s.hits for s in studies.values()])
     summary: list[tuple[Cell, ...]] = [
         ("relations", len(studies)),
         ("leave-one-out accuracy", share(hits)),
