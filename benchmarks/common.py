@@ -3,6 +3,7 @@
 import argparse
 import csv
 import random
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import sutra
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+SUTRA = str(Path(sys.executable).with_name("sutra"))
 
 
 class Bench:

@@ -4,16 +4,14 @@ import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
 import torchhd
-from common import Bench, header, row, share
+from common import SUTRA, Bench, header, row, share
 
 import sutra
 
-SUTRA = str(Path(sys.executable).with_name("sutra"))
 SEARCH = """
 codebook Words = ["unused"];
 function vector entry(string word) { return Words[word]; }

@@ -50,7 +50,7 @@ def column(values: Sequence[Any], type: Type, module: Module) -> Column:
         if isinstance(values, np.ndarray) and values.ndim == 2:
             return _vectors(values, module)
         if all(isinstance(value, str) and not _is_json(value) for value in values):
-            return module.world.embed([_string(value) for value in values])
+            return module.world.embed([string(value) for value in values])
     if type == STRING:
         return gather(list(_strings(values)))
     if type == list_of(STRING) and all(value.__class__ is list for value in values):
@@ -64,12 +64,12 @@ def _is_json(text: str) -> bool:
 
 def single(value: Any, type: Type, module: Module) -> Any:
     if type == STRING:
-        return _string(value)
+        return string(value)
     try:
         if type in (INT, NUMBER, FUZZY, BOOL):
             return _scalar(value, type)
         if type == VECTOR and isinstance(value, str) and not _is_json(value):
-            return module.world.embed([_string(value)])
+            return module.world.embed([string(value)])
         if isinstance(value, str) and (type != NODES or _is_json(value)):
             value = json.loads(value)
         return _structure(value, type, module)
@@ -80,7 +80,7 @@ def single(value: Any, type: Type, module: Module) -> Any:
         raise _wrong(value, type, help) from None
 
 
-def _string(value: Any) -> str:
+def string(value: Any) -> str:
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         return str(value)
     if not isinstance(value, str):
@@ -93,7 +93,7 @@ def _string(value: Any) -> str:
 
 
 def _strings(values: Sequence[Any]) -> tuple[str, ...]:
-    return tuple([v if v.__class__ is str and v.isascii() else _string(v) for v in values])
+    return tuple([v if v.__class__ is str and v.isascii() else string(v) for v in values])
 
 
 def _scalar(value: Any, type: Type) -> Any:
@@ -151,7 +151,7 @@ def _record(cells: Mapping[str, Any], record: RecordType) -> Records:
             items = [_record(dict(item or {}), filler) for item in items]
             fillers[name] = [items] if bound else items[0]
         else:
-            items = ["" if item is None else _string(item) for item in items]
+            items = ["" if item is None else string(item) for item in items]
             fillers[name] = [items] if bound else items
     return build(record, fillers)
 
@@ -170,7 +170,7 @@ def _structure(value: Any, type: Type, module: Module) -> Any:
     if type == NODES and len(module.graphs) == 1:
         names = [value] if isinstance(value, str) else value
         return Nodes.one_set(
-            module.graphs[0], np.unique(module.graphs[0].ids([*map(_string, names)]))
+            module.graphs[0], np.unique(module.graphs[0].ids([*map(string, names)]))
         )
     if type.name in ("map", "dict"):
         pairs = list(value.items() if isinstance(value, Mapping) else value)

@@ -107,4 +107,5 @@ def reporting(kind: type[SutraError] = SutraError) -> Iterator[None]:
     try:
         yield
     except Fault as fault:
+        kind = UsageError if fault.code == "usage" else kind
         raise kind([Diagnostic.of(fault)]) from fault.__cause__

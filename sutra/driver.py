@@ -8,6 +8,7 @@ import numpy as np
 
 from sutra import arguments, ir, stack
 from sutra.check.program import check
+from sutra.check.spaces import RESULT
 from sutra.diagnostics import Diagnostic, SutraError, UsageError, reporting
 from sutra.evaluate import columns
 from sutra.evaluate.batch import Abandoned, Batch
@@ -81,7 +82,9 @@ class Program:
         with reporting():
             is_vector = self.function(name).returns == VECTOR
             results: Any = (
-                np.empty((count, self._module.world.space.width), "f4") if is_vector else []
+                np.empty((count, self._module.at(name, RESULT).world.space.width), "f4")
+                if is_vector
+                else []
             )
         for block in blocks(count, ROWS_A_BATCH):
             size = block.stop - block.start
@@ -113,7 +116,9 @@ class Program:
         try:
             with reporting():
                 parameters = zip(function.parameters.items(), inputs, strict=True)
-                args = [self._admit(batch, *parameter, given) for parameter, given in parameters]
+                args = [
+                    self._admit(batch, name, *parameter, given) for parameter, given in parameters
+                ]
                 values = _export(self._invoke(function, batch, args), function.returns, count)
         except Abandoned:
             values = [None] * count
@@ -144,15 +149,18 @@ class Program:
             )
         return [*args, *(named[parameter] for parameter in rest)]
 
-    def _admit(self, batch: Batch, parameter: str, type: Type, given: Sequence[Any]) -> Column:
+    def _admit(
+        self, batch: Batch, name: str, parameter: str, type: Type, given: Sequence[Any]
+    ) -> Column:
         """One parameter's column. Rows whose value does not fit fail."""
+        module = self._module.at(name, parameter)
         try:
-            return arguments.column(given, type, self._module)
+            return arguments.column(given, type, module)
         except Fault as error:
 
             def some(args: list[Column], count: int) -> Column:
                 return arguments.column(
-                    [given[i] for i in columns.each(args[0], count)], type, self._module
+                    [given[i] for i in columns.each(args[0], count)], type, module
                 )
 
             parts, faults = isolate(some, [columns.gather(batch.rows.tolist())], batch.rows, error)

@@ -5,12 +5,13 @@ Variables are numbered slots. Every operator and builtin is an `Apply`, and ever
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, assert_never
 
 from sutra.prelude.builtin import Builtin
 from sutra.source import Span
 from sutra.types import Type
+from sutra.world import World
 
 
 class Const(NamedTuple):
@@ -42,6 +43,7 @@ class Apply(NamedTuple):
     builtin: Builtin
     args: tuple[Expr, ...]
     span: Span
+    world: World | None = None  # if not the program's own
 
 
 class Call(NamedTuple):
@@ -101,23 +103,68 @@ class Function(NamedTuple):
     body: Block
 
 
+def parts(node: Statement) -> tuple[Statement, ...]:
+    """What is directly inside a node, in the order that it runs."""
+    match node:
+        case Apply(_, inner) | Call(_, inner) | Sequence(inner):
+            return inner
+        case Const() | Load() | LoadGlobal():
+            return ()
+        case Store(_, value) | StoreGlobal(_, value) | Print(value) | Return(value):
+            return (value,)
+        case Choose():
+            return tuple(node)
+        case If(condition, then, otherwise):
+            return (condition, *then, *otherwise)
+        case While(condition, body):
+            return (condition, *body)
+        case _:
+            assert_never(node)
+
+
+def with_parts(node: Statement, new: list[Any]) -> Any:
+    """The node with others in the place of its `parts`."""
+    match node:
+        case Apply() | Call():
+            return node._replace(args=tuple(new))
+        case Const() | Load() | LoadGlobal():
+            return node
+        case Store() | StoreGlobal() | Return():
+            return node._replace(value=new[0])
+        case Sequence():
+            return Sequence(tuple(new))
+        case Print() | Choose():
+            return type(node)(*new)
+        case If(_, then):
+            return If(new[0], tuple(new[1 : 1 + len(then)]), tuple(new[1 + len(then) :]))
+        case While():
+            return While(new[0], tuple(new[1:]), node.span)
+        case _:
+            assert_never(node)
+
+
 def walk(*roots: Statement) -> Iterator[Statement]:
     """Every node, each before its parts."""
     pending = list(reversed(roots))
     while pending:
         yield (node := pending.pop())
-        match node:
-            case Const() | Load() | LoadGlobal():
-                pass
-            case Store(_, value) | StoreGlobal(_, value) | Print(value) | Return(value):
-                pending.append(value)
-            case Apply(_, parts) | Call(_, parts) | Sequence(parts):
-                pending += reversed(parts)
-            case Choose(condition, then, otherwise):
-                pending += otherwise, then, condition
-            case If(condition, yes, no):
-                pending += reversed((condition, *yes, *no))
-            case While(condition, body):
-                pending += reversed((condition, *body))
-            case _:
-                assert_never(node)
+        pending += reversed(parts(node))
+
+
+def rewrite(node: Statement, rule: Callable[[Statement, Statement], Statement]) -> Any:
+    """Apply `rule(old, new)` from the leaves up, where `new` is `old` with its parts rewritten."""
+    return rule(node, with_parts(node, [rewrite(part, rule) for part in parts(node)]))
+
+
+def callees_first(functions: Mapping[str, Function]) -> list[str]:
+    """Each function after those that it calls, except where calls go round in a circle."""
+    order, seen, pending = [], set(), [(name, False) for name in reversed(list(functions))]
+    while pending:
+        name, is_ready = pending.pop()
+        if is_ready:
+            order.append(name)
+        elif name not in seen:
+            seen.add(name)
+            calls = (node for node in walk(*functions[name].body) if isinstance(node, Call))
+            pending += [(name, True), *((call.function, False) for call in calls)]
+    return order

@@ -32,6 +32,12 @@ class Type(NamedTuple):
         """Whether a batch of its values is one array-like object."""
         return bool(self.record) or self.name in ("vector", "match", "nodes", "array")
 
+    @property
+    def holds_vectors(self) -> bool:
+        if self.name in ("list", "map", "dict", "tuple"):
+            return any(arg.holds_vectors for arg in self.args) or not self.args
+        return self not in (*SCALARS, VOID)
+
     def holds(self, part: Type) -> bool:
         return self == part or any(arg.holds(part) for arg in self.args)
 
@@ -54,12 +60,14 @@ TUPLE = Type("tuple")
 
 # The rest cannot be written in a program.
 TABLE = Type("table")
+PROBE = Type("probe")
 ENTRIES = Type("entries")  # anything that can be searched
 NOTHING = Type("nothing")  # the items of an empty literal
 ERROR = Type("error")  # fits anywhere, so that one mistake gives one message
 T, K, V = Type("T"), Type("K"), Type("V")
 VARIABLES = (T, K, V)
 
+BOOKS = (CODEBOOK, GRAPH, TABLE, PROBE)
 SCALARS = (INT, NUMBER, BOOL, FUZZY, STRING)
 MAP_KEYS = (STRING, INT, NUMBER, BOOL, VECTOR)
 NAMED = {

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from sutra_runtime.probe import analogies, probe
+from sutra_runtime.probe.training import Method
 from sutra_runtime.substrate.space import open_space
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -49,6 +51,14 @@ def folder(minilm, tmp_path):
     """A local copy of MiniLM."""
     minilm.embed(["download"])
     return shutil.copytree(minilm.checkpoint.files, tmp_path / "model")
+
+
+@pytest.fixture(scope="session")
+def small_probe(private_cache, tmp_path_factory):
+    """Trained on distilgpt2, with the analogies that ship with Sutra."""
+    folder = tmp_path_factory.mktemp("probe") / "analogies.probe"
+    probe.train("distilbert/distilgpt2", folder, analogies.read(analogies.SAMPLE), Method())
+    return folder
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -25,26 +26,35 @@ def in_pages(pattern):
     ]
 
 
-def shown_by(command, line, cwd):
-    name, *words = shlex.split(line)
-    assert name == "sutra"
-    return command(*words, cwd=cwd).stdout
+def replay(command, text, cwd):
+    """Run each `$` line in turn."""
+    runs = SESSION.findall(text)
+    assert runs
+    for line, output in runs:
+        name, *words = shlex.split(line)
+        assert name == "sutra"
+        result = command(*words, cwd=cwd)
+        assert result.stdout == output, (line, result.stderr)
+        assert output or result.returncode == 0, (line, result.stderr)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the examples, since some write beside themselves."""
+    written = shutil.ignore_patterns("*.probe", "*.db*")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=written)
+    return tmp_path
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.su")), ids=lambda path: path.name)
-def test_example(path, command):
-    comments = "".join(
-        re.findall(r"^// (?:> |(?=\$ ))(.*\n)", path.read_text("utf-8"), re.MULTILINE)
-    )
-    runs = SESSION.findall(comments)
-    assert runs
-    for line, output in runs:
-        assert shown_by(command, line, path.parent) == output
+def test_example(path, command, checkout):
+    comments = re.findall(r"^// (?:> |(?=\$ ))(.*\n)", path.read_text("utf-8"), re.MULTILINE)
+    replay(command, "".join(comments), checkout / "examples")
 
 
 @pytest.mark.parametrize(("source", "output"), in_pages(PROGRAM))
-def test_sutra_snippet(source, output, capsys, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_sutra_snippet(source, output, capsys, monkeypatch, checkout):
+    monkeypatch.chdir(checkout)
     try:
         if (result := sutra.compile(source).run()) is not None:
             print(result)
@@ -53,16 +63,18 @@ def test_sutra_snippet(source, output, capsys, monkeypatch):
     assert capsys.readouterr().out == (output or "")
 
 
-@pytest.mark.parametrize(("line", "output"), in_pages(SESSION))
-def test_shell_snippet(line, output, command):
-    assert shown_by(command, line, ROOT) == output
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if SESSION.search(p.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_shell_snippets(page, command, checkout):
+    replay(command, page.read_text("utf-8"), checkout)
 
 
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if ">>>" in p.read_text("utf-8")], ids=lambda p: p.name
 )
-def test_python_snippets(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_python_snippets(page, monkeypatch, checkout):
+    monkeypatch.chdir(checkout)
     text = page.read_text("utf-8").replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
     assert doctest.DocTestRunner().run(examples).failed == 0

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sutra import foreign, ir, types
 from sutra.diagnostics import Diagnostic
+from sutra.options import Options
 from sutra.source import Span
 from sutra.syntax import tree as ast
 from sutra.types import ERROR, TUPLE, VOID, Type
@@ -62,8 +63,11 @@ class TooManyMistakes(Exception):
 
 
 class Context:
-    def __init__(self, world: World, check_function: Callable[[Context, Signature], None]) -> None:
+    def __init__(
+        self, world: World, options: Options, check_function: Callable[[Context, Signature], None]
+    ) -> None:
         self.world = world
+        self.options = options
         self.check_function = check_function
         self.diagnostics: list[Diagnostic] = []
         self.globals: dict[str, Symbol] = {}

@@ -51,8 +51,9 @@ _HELP = {
 def apply(builtin: Builtin, args: Sequence[Typed], span: Span, type: Type | None = None) -> Typed:
     """The result comes from the same codebook or graph as its arguments, if they agree."""
     books = {arg.book for arg in args if arg.book or arg.type in (NODES, MATCH)}
-    expr = ir.Apply(builtin, tuple([arg.expr for arg in args]), span)
     returns = type or builtin.returns
+    settled = builtin if returns == builtin.returns else builtin._replace(returns=returns)
+    expr = ir.Apply(settled, tuple([arg.expr for arg in args]), span)
     known = len(books) == 1 and returns in (NODES, MATCH, ENTRIES)
     return Typed(expr, returns, span, book=books.pop() if known else None)
 

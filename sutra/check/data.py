@@ -10,12 +10,13 @@ from typing import TypeVar
 from sutra.check.context import Context, Symbol
 from sutra.diagnostics import Diagnostic, UsageError
 from sutra.syntax import tree as ast
-from sutra.types import CODEBOOK, GRAPH, TABLE
+from sutra.types import CODEBOOK, GRAPH, PROBE, TABLE
 from sutra_runtime import files
 from sutra_runtime.faults import Fault, did_you_mean, listing
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.given import GivenCodebook, GivenSpace
 from sutra_runtime.memory.graph import Graph
+from sutra_runtime.probe.probe import Probe
 from sutra_runtime.records.table import Table
 from sutra_runtime.substrate import names
 
@@ -24,11 +25,12 @@ T = TypeVar("T")
 _COLUMN_OPTIONS = ("text", "label")
 
 
-def declare(cx: Context, nodes: Sequence[ast.Memory], sources: Mapping[str, str | Path]) -> None:
+def declare(cx: Context, nodes: Sequence[ast.Memory]) -> None:
+    sources = cx.options.sources or {}
     declared = [node.name.text for node in nodes]
     for name in sources.keys() - declared:
         help = did_you_mean(name, declared) or f"it declares {listing(declared) or 'none'}"
-        title = f"the program has no codebook, graph or table `{name}` to give a source"
+        title = f"the program has no data `{name}` to give a source"
         raise UsageError([Diagnostic("usage", title, help=help)])
     paths = [_path(node, sources) for node in nodes]
     # Vectors that a file brings may set the program's space, so they are read before the rest.
@@ -40,7 +42,7 @@ def declare(cx: Context, nodes: Sequence[ast.Memory], sources: Mapping[str, str 
         book = (
             _attempt(cx, node, partial(_load, cx, node, path, given)) if given is not None else None
         )
-        type = {"graph": GRAPH, "table": TABLE}.get(node.kind, CODEBOOK)
+        type = {"graph": GRAPH, "table": TABLE, "probe": PROBE}.get(node.kind, CODEBOOK)
         cx.declare(node.name, Symbol(type, node.name.span, book, fixed=f"a {node.kind}"))
         cx.graphs += [book] if type == GRAPH else []
 
@@ -94,6 +96,8 @@ def _load(
         book = Codebook(name, labels, space)
     elif given:
         book = GivenCodebook(name, given[0].labels, given[0].vectors, space)
+    elif node.kind == "probe":
+        book = Probe(name, path, space, trust_remote_code=cx.options.trust_remote_code)
     elif node.row_type:
         book = Table.read(name, node.row_type.text, path, space)
     elif node.kind == "graph":
@@ -143,7 +147,7 @@ def _columns(cx: Context, node: ast.Memory) -> dict[str, str] | None:
     columns: dict[str, str] = {}
     for name, value in node.options:
         column = _text(value)
-        if node.kind == "graph" or not name or name.text not in _COLUMN_OPTIONS or not column:
+        if node.kind != "codebook" or not name or name.text not in _COLUMN_OPTIONS or not column:
             help = 'a codebook may name its columns, as in `(text: "question", label: "intent")`'
             cx.error(
                 "bad-arguments",

@@ -261,7 +261,7 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
         members = [n.removeprefix(f"{shown}.") for n in PRELUDE if n.startswith(f"{shown}.")]
     else:
         owner = value(cx, node.owner)
-        if owner.type == ERROR or (owner.type == TABLE and owner.book is None):
+        if owner.type == ERROR or (owner.type == TABLE and not owner.book):
             return failed(span)
         if (owner.type, name) == (AXON, "item()"):
             return axons.item(cx, [Given(None, owner), *(given or [])], span)
@@ -271,7 +271,9 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
         if name in members:
             return records.member(cx, owner, name, given or [], span)
         members += [
-            n[1:] for n, found in PRELUDE.items() if n[0] == "." and found[0].owner == owner.type
+            n[1:]
+            for n, found in PRELUDE.items()
+            if n[0] == "." and any(b.owner == owner.type for b in found)
         ]
         if name in members:
             return call_builtin(cx, f".{name}", [Given(None, owner), *(given or [])], span)

@@ -12,15 +12,13 @@ from sutra.prelude import collections, memory, stores
 from sutra.prelude.builtin import internal
 from sutra.source import Span
 from sutra.types import (
+    BOOKS,
     BOOL,
-    CODEBOOK,
     ENTRIES,
     ERROR,
-    GRAPH,
     INT,
     MATCH,
     STRING,
-    TABLE,
     VECTOR,
     VECTOR_DICT,
     T,
@@ -75,7 +73,7 @@ def read(cx: Context, owner: Typed, key: Typed, span: Span) -> Typed:
 
 
 def can_miss(owner: Typed) -> bool:
-    return owner.type.name == "map" or owner.type in (CODEBOOK, GRAPH, TABLE)
+    return owner.type.name == "map" or owner.type in BOOKS
 
 
 def read_if_there(cx: Context, owner: Typed, key: Typed, span: Span) -> tuple[Typed, Typed]:
@@ -89,7 +87,7 @@ def read_if_there(cx: Context, owner: Typed, key: Typed, span: Span) -> tuple[Ty
     key = Typed(ir.Load(slot), key.type, key.span)
     if wanted == VECTOR:
         return after(steps, operate(cx, ".found", [key], span)), _snapped_value(owner, key, span)
-    has = (lambda map, key: key in map) if is_map else (lambda book, key: key in book.positions)
+    has = (lambda map, key: key in map) if is_map else (lambda book, key: book.has(key))
     return after(steps, _run(has, [owner, key], BOOL, span)), read(cx, owner, key, span)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sutra import ir
-from sutra.check import data, nesting, records, statements
+from sutra.check import data, nesting, records, spaces, statements
 from sutra.check.context import Context, Signature, TooManyMistakes
 from sutra.diagnostics import Diagnostic, SutraError, UsageError, in_order, reporting
 from sutra.options import Options
@@ -19,6 +19,7 @@ from sutra_runtime.algebra import binding
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.given import GivenSpace
 from sutra_runtime.memory.graph import Graph
+from sutra_runtime.probe.probe import CONCEPTS
 from sutra_runtime.substrate import names
 from sutra_runtime.substrate.space import open_space
 
@@ -28,6 +29,15 @@ class Module(NamedTuple):
     top: ir.Function
     functions: dict[str, ir.Function]
     graphs: list[Graph]
+    homes: spaces.Homes
+
+    def at(self, function: str, end: str) -> "Module":
+        """The module as a function's parameter or result sees it, in that value's own space."""
+        return (
+            self._replace(world=self.homes[function, end])
+            if (function, end) in self.homes
+            else self
+        )
 
 
 def check(source: Source, program: Sequence[ast.Statement], options: Options) -> Module:
@@ -36,8 +46,17 @@ def check(source: Source, program: Sequence[ast.Statement], options: Options) ->
         cx, body = _pass(source, program, options, cx.axon_items)
     if cx.diagnostics:
         raise SutraError(in_order(cx.diagnostics))
-    top = ir.Function("", {}, VOID, cx.body.slots, tuple(body))
-    return Module(cx.world, top, cx.functions, [g for g in cx.graphs if isinstance(g, Graph)])
+    functions = {"": ir.Function("", {}, VOID, cx.body.slots, tuple(body)), **cx.functions}
+    homes = {}
+    if any(getattr(symbol.place, "space", None) is CONCEPTS for symbol in cx.globals.values()):
+        inferred = spaces.Inference(
+            cx.world, World(CONCEPTS, binding.scheme("sign-flip")), functions
+        )
+        if inferred.problems:
+            raise SutraError(in_order(inferred.problems))
+        functions, homes = {n: inferred.placed(f) for n, f in functions.items()}, inferred.homes()
+    graphs = [graph for graph in cx.graphs if isinstance(graph, Graph)]
+    return Module(cx.world, functions.pop(""), functions, graphs, homes)
 
 
 def _pass(
@@ -47,12 +66,12 @@ def _pass(
     axon_items: dict[str | None, Type],
 ) -> tuple[Context, list[ir.Statement]]:
     world, problems = _world(source, program, options)
-    cx = Context(world, statements.function)
+    cx = Context(world, options, statements.function)
     cx.axon_items = axon_items
     cx.diagnostics += problems
     body: list[ir.Statement] = []
     with suppress(TooManyMistakes):
-        data.declare(cx, [n for n in program if isinstance(n, ast.Memory)], options.sources or {})
+        data.declare(cx, [n for n in program if isinstance(n, ast.Memory)])
         body += records.declare(cx, program)
         _declare_functions(cx, program)
         for node in sorted(program, key=lambda node: not isinstance(node, ast.Roles)):

@@ -15,17 +15,15 @@ from sutra.prelude.collections import MAX_ITEMS, keys_of
 from sutra.source import Span
 from sutra.syntax import tree as ast
 from sutra.types import (
+    BOOKS,
     BOOL,
-    CODEBOOK,
     ERROR,
-    GRAPH,
     INT,
     MATCH,
     NODES,
     NOTHING,
     NUMBER,
     STRING,
-    TABLE,
     TUPLE,
     VECTOR,
     VOID,
@@ -152,7 +150,7 @@ def _loop(cx: Context, node: ast.Loop) -> list[ir.Statement]:
 def _foreach(cx: Context, node: ast.Foreach) -> list[ir.Statement]:
     items = value(cx, node.items)
     wanted = cx.resolve(node.type) if node.type else None
-    if items.type in (NODES, CODEBOOK, GRAPH, TABLE):
+    if items.type in (NODES, *BOOKS):
         items = convert(cx, items, list_of(STRING if wanted == STRING else MATCH))
     elif items.type.name == "array":
         items = convert(cx, items, list_of(items.type.args[0]))

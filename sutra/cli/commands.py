@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from sutra.cli import flags, probe
+from sutra.cli.flags import Json, Sources, Substrate, Trust
 from sutra.cli.output import err, out
 from sutra.diagnostics import SutraError, UsageError, reporting
 from sutra.driver import Program
@@ -14,9 +16,8 @@ from sutra.options import DEFAULT_MAX_STEPS, Options
 from sutra.source import Source
 from sutra.values import show, to_json
 from sutra_runtime import cache, files
-from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.substrate import store
-from sutra_runtime.substrate.names import ALIASES, DEFAULT
+from sutra_runtime.substrate.names import DEFAULT
 
 app = typer.Typer(
     help="Vector-symbolic programs over frozen text embeddings.",
@@ -26,28 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Substrate = Annotated[
-    str | None,
-    typer.Option(
-        metavar="S",
-        help=f"{', '.join(ALIASES)}, a Hugging Face name, a folder or random:D.",
-    ),
-]
-Trust = Annotated[bool, typer.Option("--trust-remote-code", help="Let a model run its own code.")]
-Sources = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME=PATH", help="Read the declaration NAME from PATH. Repeatable."),
-]
-
-
-def _sources(pairs: list[str] | None) -> dict[str, str]:
-    sources = {}
-    for pair in pairs or ():
-        name, _, path = pair.partition("=")
-        if not path:
-            raise typer.BadParameter(f"expected NAME=PATH, found {pair!r}", param_hint="--source")
-        sources[name] = path
-    return sources
+app.add_typer(probe.app, name="probe")
 
 
 # Unknown options reach `args`, so that `-1` can be an argument.
@@ -58,7 +38,7 @@ def run(
         list[str] | None, typer.Argument(help="Converted to the parameters' types.")
     ] = None,
     substrate: Substrate = None,
-    binding: Annotated[str | None, typer.Option(metavar="B", help=f"{', '.join(SCHEMES)}.")] = None,
+    binding: flags.Binding = None,
     source: Sources = None,
     each: Annotated[
         str | None,
@@ -66,19 +46,13 @@ def run(
             metavar="ROWS", help="Call once a row of CSV, TSV or JSON Lines (- is standard input)."
         ),
     ] = None,
-    call: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Run this in place of main.")
-    ] = None,
-    json: Annotated[bool, typer.Option("--json", help="One JSON value a line.")] = False,
+    call: flags.Call = None,
+    json: Json = False,
     csv: Annotated[
         bool, typer.Option("--csv", help="With --each, the rows with the result added.")
     ] = False,
-    raw: Annotated[
-        bool, typer.Option("--raw", help="Neither centre nor normalise embeddings.")
-    ] = False,
-    max_steps: Annotated[
-        int, typer.Option(help="Loop rounds and calls a run may take.")
-    ] = DEFAULT_MAX_STEPS,
+    raw: flags.Raw = False,
+    max_steps: flags.MaxSteps = DEFAULT_MAX_STEPS,
     trust_remote_code: Trust = False,
 ) -> None:
     """Run a program's main function."""
@@ -95,7 +69,7 @@ def run(
         raise typer.BadParameter("with --each, the arguments come from the rows")
 
     say = err if json or csv else out
-    options = Options(substrate, binding, raw, _sources(source), max_steps, trust_remote_code)
+    options = Options(substrate, binding, raw, flags.sources(source), max_steps, trust_remote_code)
     program = Program(Source.read(file), options, say)
     if each is not None:
         from sutra.cli.each import run_each
@@ -119,7 +93,7 @@ def check(files: list[Path], substrate: Substrate = None, source: Sources = None
     for file in files:
         try:
             with reporting():
-                Program(Source.read(file), Options(substrate, sources=_sources(source)), out)
+                Program(Source.read(file), Options(substrate, sources=flags.sources(source)), out)
         except UsageError:
             raise
         except SutraError as error:
@@ -135,7 +109,7 @@ def validate_substrate(
     words: Annotated[Path | None, typer.Option(help="Your vocabulary, one entry a line.")] = None,
     triples: Annotated[Path | None, typer.Option(help="A graph, to test its relations.")] = None,
     json: Annotated[bool, typer.Option("--json", help="One JSON object a substrate.")] = False,
-    html: Annotated[Path | None, typer.Option(help="Also write a page with plots.")] = None,
+    html: flags.Html = None,
     trust_remote_code: Trust = False,
 ) -> None:
     """Measure whether embedders can be trusted. The status is 1 unless all are approved."""

@@ -1,8 +1,15 @@
 """Writing to the terminal: results to standard output, everything else to standard error."""
 
+import shutil
 import sys
 
 from sutra.diagnostics import printable
+
+_PIPED_WIDTH = 200
+
+
+def width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPED_WIDTH
 
 
 def out(text: str) -> None:

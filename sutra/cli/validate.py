@@ -1,11 +1,10 @@
 """`sutra validate-substrate`."""
 
-import shutil
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from sutra.cli.output import out
+from sutra.cli.flags import check_page
+from sutra.cli.output import out, width
 from sutra.diagnostics import UsageError, reporting
 from sutra.report import terminal
 from sutra.values import to_json
@@ -13,8 +12,6 @@ from sutra_runtime import files
 from sutra_runtime.faults import Fault
 from sutra_runtime.substrate.space import open_space
 from sutra_runtime.validation.validate import validate
-
-_PIPED_WIDTH = 200
 
 
 def run_validation(
@@ -28,8 +25,7 @@ def run_validation(
     """Write the reports, and tell whether every substrate was approved."""
     with reporting(UsageError):
         spaces = [open_space(name, trust_remote_code=trust_remote_code) for name in names]
-        if html and (html.is_dir() or not html.parent.is_dir()):
-            raise Fault("usage", f"cannot write {html}: name a file in a folder that exists")
+    check_page(html)
     own_words = files.read_words(words) if words else []
     own_triples = files.read_triples(triples) if triples else None
     for path, rows in ((words, own_words), (triples, own_triples and own_triples[0])):
@@ -42,8 +38,7 @@ def run_validation(
         if json:
             out(to_json(reports[-1].plain()))
     if not json:
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPED_WIDTH
-        out(terminal.render(reports, width))
+        out(terminal.render(reports, width()))
     if html:
         from sutra.report import page
 

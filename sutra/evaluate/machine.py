@@ -183,7 +183,7 @@ class Machine:
 
     def _apply(self, node: ir.Apply) -> Value:
         operands = [self._value(arg) for arg in node.args]
-        lifted = lift(node.builtin, len(operands), self._world)
+        lifted = lift(node.builtin, len(operands), node.world or self._world)
 
         def apply(frame: Frame) -> Column:
             args = [operand(frame) for operand in operands]

@@ -8,6 +8,7 @@ from sutra.prelude import memory, numbers, text, truth
 from sutra.prelude.builtin import Builtin, internal
 from sutra.types import (
     AXON,
+    BOOKS,
     BOOL,
     CODEBOOK,
     ENTRIES,
@@ -18,7 +19,6 @@ from sutra.types import (
     NODES,
     NUMBER,
     STRING,
-    TABLE,
     VECTOR,
     VECTOR_DICT,
     Type,
@@ -61,12 +61,9 @@ IMPLICIT: Table = _table(
     (FUZZY, NUMBER, float),
     (BOOL, FUZZY, lambda b: Fuzzy(1 if b else -1)),
     *((slate, VECTOR, lambda slate: slate.vector) for slate in (AXON, VECTOR_DICT)),
-    (GRAPH, CODEBOOK, lambda graph: graph),
+    *((book, CODEBOOK, lambda book: book) for book in BOOKS if book != CODEBOOK),
+    *((book, ENTRIES, lambda book: book.entries) for book in BOOKS),
     (GRAPH, NODES, _all_nodes),
-    (GRAPH, ENTRIES, lambda graph: graph.entries),
-    (TABLE, CODEBOOK, lambda table: table),
-    (TABLE, ENTRIES, lambda table: table.entries),
-    (CODEBOOK, ENTRIES, lambda book: book.entries),
     (NODES, ENTRIES, _search_nodes),
     (list_of(STRING), ENTRIES, lambda world, texts: world.codebook_of(texts).entries),
     (list_of(VECTOR), ENTRIES, lambda world, rows: memory.vector_list(world, rows).entries),
@@ -84,14 +81,8 @@ ON_DEMAND: Table = _table(
     (NUMBER, FUZZY, truth.degree),
     (NODES, list_of(STRING), lambda nodes: tuple(nodes.names()[0])),
     (NODES, list_of(MATCH), lambda nodes: memory.listed(nodes.entries) if nodes.home else ()),
-    *(
-        (book, list_of(STRING), lambda book: tuple(book.labels))
-        for book in (CODEBOOK, GRAPH, TABLE)
-    ),
-    *(
-        (book, list_of(MATCH), lambda book: memory.listed(book.entries))
-        for book in (CODEBOOK, GRAPH, TABLE)
-    ),
+    *((book, list_of(STRING), lambda book: tuple(book.labels)) for book in BOOKS),
+    *((book, list_of(MATCH), lambda book: memory.listed(book.entries)) for book in BOOKS),
 ) | _table((NODES, VECTOR, memory.node_vector), batched=True)
 
 # These need a cast.

@@ -1,1 +1,1 @@
-"""Showing validation reports, in a terminal and as a page."""
+"""Showing reports, in a terminal and as a page."""

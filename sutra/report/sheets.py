@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from sutra.diagnostics import one_line
 from sutra_runtime.faults import listing, quote
-from sutra_runtime.validation.report import Cell, Estimate, Gate, Report, Sheet
+from sutra_runtime.sheets import Cell, Estimate, Sheet
+from sutra_runtime.validation.report import Gate, Report
 
 
 def text(cell: Cell) -> str:
@@ -14,7 +15,8 @@ def text(cell: Cell) -> str:
         case Estimate(value, low, high, True):
             return f"{value:.1%} ({low * 100:.1f}-{high * 100:.1f})"
         case Estimate(value, low, high):
-            return f"{value:.2f} ({low:.2f} to {high:.2f})"
+            digits = 2 if high - low > 0.02 else 3
+            return f"{value:z.{digits}f} ({low:z.{digits}f} to {high:z.{digits}f})"
         case int():
             return f"{cell:,}"
         case float():

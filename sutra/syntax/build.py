@@ -100,9 +100,9 @@ class Builder:
     def from_file(
         self, span: Span, type: ast.TypeName, name: Token, path: Token, options: Any
     ) -> Any:
-        if type.name not in ("codebook", "graph"):
+        if type.name not in ("codebook", "graph", "probe"):
             help = 'a table names its rows\' type: `table Films of Film from "films.csv";`'
-            return self._wrong(type.span, "expected `codebook` or `graph`", help)
+            return self._wrong(type.span, "expected `codebook`, `graph` or `probe`", help)
         origin = self.string(self._span(path), path)
         return ast.Memory(span, type.name, self._name(name), origin, options or ())
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sutra_runtime.arrays import Doubles, Floats, dots, lengths, reciprocal, unit
+from sutra_runtime.arrays import Floats, dots, lengths, reciprocal, unit
 
 
 def bundle(parts: Sequence[Floats]) -> Floats:
@@ -32,7 +34,7 @@ def sign(vectors: Floats) -> Floats:
     return np.where(vectors >= 0, np.float32(1), np.float32(-1))
 
 
-def softmax(scores: Doubles) -> Doubles:
+def softmax(scores: NDArray[Any]) -> NDArray[Any]:
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    shares: Doubles = weights / weights.sum(axis=-1, keepdims=True)
+    shares: NDArray[Any] = weights / weights.sum(axis=-1, keepdims=True)
     return shares

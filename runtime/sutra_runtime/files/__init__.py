@@ -1,6 +1,6 @@
 """Reading users' data: word lists, tables, triples and vectors."""
 
-from sutra_runtime.files.tables import Row, cell_text, read_columns, read_table
+from sutra_runtime.files.tables import Row, cell_text, json_value, read_columns, read_table
 from sutra_runtime.files.text import STANDARD_INPUT, bad_line, checked, composed, opened
 from sutra_runtime.files.triples import read_triples
 from sutra_runtime.files.vectors import Labelled, read_vectors
@@ -14,6 +14,7 @@ __all__ = [
     "cell_text",
     "checked",
     "composed",
+    "json_value",
     "opened",
     "read_columns",
     "read_table",

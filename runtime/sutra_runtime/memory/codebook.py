@@ -13,6 +13,7 @@ from sutra_runtime import cache, hashing
 from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
 from sutra_runtime.faults import Fault, did_you_mean, quote
 from sutra_runtime.memory.meaning import MeaningTest
+from sutra_runtime.memory.mentions import Mentions
 from sutra_runtime.memory.pool import Pool
 from sutra_runtime.substrate.space import Space
 
@@ -128,6 +129,14 @@ class Codebook(Book):
     @cached_property
     def positions(self) -> dict[str, int]:
         return dict(zip(self.labels, range(len(self.labels)), strict=True))
+
+    def has(self, label: str) -> bool:
+        return label in self.positions
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        """Gives the ids of the entries that a text names."""
+        return Mentions(self.labels)
 
     def ids(self, labels: Sequence[str]) -> Indices:
         try:

@@ -25,7 +25,8 @@ class Pool:
         self.vectors = vectors
         self.matrix = Matrix(vectors if are_unit else unit(vectors))
         self.odds = Odds(*vectors.shape)
-        self._index_path = index_path if vectors.size >= MIN_INDEXED_SIZE else None
+        is_large = len(vectors) * min(vectors.shape[1], 1024) >= MIN_INDEXED_SIZE
+        self._index_path = index_path if is_large else None
         self._index: Index | None = None
         self._searches = 0
 

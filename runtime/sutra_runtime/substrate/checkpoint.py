@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sutra_runtime import cache
 from sutra_runtime.faults import SetupFault, listing
 from sutra_runtime.hashing import fingerprint
 from sutra_runtime.substrate.names import Folder, Hub
@@ -20,28 +22,50 @@ class Checkpoint(NamedTuple):
     revision: str  # a commit, or a fingerprint of a folder's files
     files: Path
 
+    @property
+    def is_folder(self) -> bool:
+        return Path(self.model) == self.files
 
-def locate(source: Hub | Folder) -> Checkpoint:
+    def version(self) -> str:
+        """What names these very weights on any machine: the commit, or a hash of the files."""
+        if not self.is_folder:
+            return self.revision
+        digests = (f"{name} {_digest(self.files / name)}" for name in _folder_files(self.files))
+        path = cache.folder("folders") / fingerprint([self.model, self.revision])
+        return cache.built(path, lambda draft: draft.write_text(fingerprint(digests))).read_text()
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def locate(source: Hub | Folder, embedder: bool = True) -> Checkpoint:
     """Settle which version of a model to use. Only a model never seen before needs the network."""
     with _explaining(str(source[0])):
         if isinstance(source, Folder):
             return Checkpoint(str(source.path), _folder_revision(source.path), source.path)
         # As in sentence-transformers, a name without an owner may be one of theirs.
-        repos = [f"sentence-transformers/{source.repo}"] * ("/" not in source.repo) + [source.repo]
+        is_bare = embedder and "/" not in source.repo and not source.revision
+        repos = [f"sentence-transformers/{source.repo}"] * is_bare + [source.repo]
         for repo in repos:
-            if files := _cached_snapshot(repo):
+            if files := _cached_snapshot(repo, source.revision):
                 return Checkpoint(repo, files.name, files)
         for repo in repos[:-1]:
             with suppress(OSError):
                 return _download_config(repo)
-        return _download_config(source.repo)
+        return _download_config(*source)
+
+
+def _folder_files(path: Path) -> list[str]:
+    shown = (file for top in path.glob("[!.]*") for file in (top, *top.glob("*")))
+    return sorted(file.relative_to(path).as_posix() for file in shown if file.is_file())
 
 
 def _folder_revision(path: Path) -> str:
     if not (path / "config.json").is_file() and not (path / "modules.json").is_file():
         raise FileNotFoundError("the folder has no config.json")
-    shown = (file for top in path.glob("[!.]*") for file in (top, *top.glob("*")))
-    stats = sorted((str(f.relative_to(path)), f.stat()) for f in shown if f.is_file())
+    stats = [(name, (path / name).stat()) for name in _folder_files(path)]
     return fingerprint(f"{name} {stat.st_size} {stat.st_mtime_ns}" for name, stat in stats)
 
 
@@ -51,36 +75,42 @@ def _hub_cache() -> str:
     return constants.HF_HUB_CACHE
 
 
-def _cached_snapshot(repo: str) -> Path | None:
+def _cached_snapshot(repo: str, revision: str | None) -> Path | None:
     # The hub's own lookup would take a third of a warm run to import; its layout is documented.
     home = Path(_hub_cache(), f"models--{repo.replace('/', '--')}")
-    if not (home / "refs/main").is_file():
+    if not revision and not (home / "refs/main").is_file():
         return None
-    files = home / "snapshots" / (home / "refs/main").read_text("ascii").strip()
+    files = home / "snapshots" / (revision or (home / "refs/main").read_text("ascii").strip())
     return files if (files / "config.json").is_file() else None
 
 
-def _download_config(repo: str) -> Checkpoint:
+def _download_config(repo: str, revision: str | None = None) -> Checkpoint:
     from huggingface_hub import hf_hub_download
 
-    with _quiet():
-        files = Path(hf_hub_download(repo, "config.json")).parent
+    with quiet():
+        files = Path(hf_hub_download(repo, "config.json", revision=revision)).parent
     return Checkpoint(repo, files.name, files)
 
 
 def load(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
     """Load a `SentenceTransformer` in float32, on the CPU, with all its weights."""
+    with _loading(checkpoint, "AutoModel", trust_remote_code):
+        return _load_whole(checkpoint, trust_remote_code)
+
+
+@contextmanager
+def _loading(checkpoint: Checkpoint, kind: str, trust_remote_code: bool) -> Iterator[None]:
     with _explaining(checkpoint.model):
         config = checkpoint.files / "config.json"
         code = json.loads(config.read_bytes()).get("auto_map", {}) if config.is_file() else {}
-        if "AutoModel" in code and not trust_remote_code:
+        if kind in code and not trust_remote_code:
             raise ValueError("it runs code of its own; pass --trust-remote-code to allow that")
-        with _quiet():
-            return _load_whole(checkpoint, trust_remote_code)
+        with quiet():
+            yield
 
 
 def _load_whole(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
-    if Path(checkpoint.model) == checkpoint.files:
+    if checkpoint.is_folder:
         return _load(checkpoint.model, trust_remote_code, {})
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
@@ -121,13 +151,49 @@ def _load(name: str, trust_remote_code: bool, where: dict[str, Any]) -> Any:
     _, report = type(network).from_pretrained(
         network.name_or_path, config=network.config, output_loading_info=True, **where
     )
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
-        raise ValueError(f"it lacks {len(missing)} of its weights, such as {listing(missing[:2])}")
+    _insist_on_weights(report)
     return model.eval()
 
 
+def _insist_on_weights(report: dict[str, Any]) -> None:
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"it lacks {len(missing)} of its weights, such as {listing(missing[:2])}")
+
+
+def load_causal(
+    checkpoint: Checkpoint, trust_remote_code: bool, dtype: Callable[[Any], str]
+) -> tuple[Any, Any]:
+    """Load a tokenizer and its language model, in the type that `dtype` picks from the config."""
+    from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+    def fetch(**where: Any) -> tuple[Any, Any]:
+        where["trust_remote_code"] = trust_remote_code
+        config = AutoConfig.from_pretrained(checkpoint.model, **where)
+        if config.is_encoder_decoder:
+            raise ValueError("it has an encoder, and only a causal language model can be probed")
+        network, report = AutoModelForCausalLM.from_pretrained(
+            checkpoint.model,
+            dtype=dtype(config.get_text_config()),
+            output_loading_info=True,
+            **where,
+        )
+        _insist_on_weights(report)
+        tokenizer = AutoTokenizer.from_pretrained(checkpoint.model, **where)
+        if len(tokenizer) <= len(tokenizer.all_special_ids):  # what a missing vocabulary gives
+            raise ValueError("it has no tokenizer")
+        return tokenizer, network
+
+    with _loading(checkpoint, "AutoModelForCausalLM", trust_remote_code):
+        if checkpoint.is_folder:
+            return fetch()
+        where = {"revision": checkpoint.revision, "cache_dir": _hub_cache()}
+        with suppress(OSError, TypeError, ValueError):  # only part of it was downloaded
+            return fetch(**where, local_files_only=True)
+        return fetch(**where)
+
+
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Hide the libraries' logs, which would bury one clear line. Downloads keep their bars."""
     import logging
 

@@ -1,5 +1,6 @@
 """From what a user types to the embedder that is meant. Nothing here loads a model."""
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +30,7 @@ class Random(NamedTuple):
 
 class Hub(NamedTuple):
     repo: str
+    revision: str | None = None  # a commit; otherwise the one downloaded, or the latest
 
 
 class Folder(NamedTuple):
@@ -54,6 +56,15 @@ def resolve(name: str, base: Path) -> Random | Hub | Folder:
     if _HUB_NAME.fullmatch(name):
         return Hub(name)
     raise _unknown(name, f"name a folder, a Hugging Face model, random:D, {listing(ALIASES, 'or')}")
+
+
+def model(name: str, revision: str | None = None) -> Hub | Folder:
+    """A model by its folder or its Hugging Face name, with no aliases."""
+    if os.path.isdir(path := os.path.expanduser(name)):  # noqa: PTH111, PTH112  (they never raise)
+        return Folder(Path(path).resolve())
+    if not _HUB_NAME.fullmatch(name) or not re.fullmatch(r"[0-9a-f]*", revision or ""):
+        raise SetupFault("no-model", f"{quote(name)} is no folder, nor a Hugging Face model")
+    return Hub(name, revision)
 
 
 def _unknown(name: str, help: str) -> SetupFault:

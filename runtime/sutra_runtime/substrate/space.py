@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,18 @@ from sutra_runtime.substrate.store import EmbeddingStore
 MAX_TEXT = 1_000_000
 _TEXTS_A_COMMIT = 2048
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class Identity(NamedTuple):
+    """Names a space on any machine."""
+
+    model: str
+    revision: str
+    raw: bool
+
+    def __str__(self) -> str:
+        revision = f" at {self.revision[:12]}" if self.revision else ""
+        return f"{self.model}{revision}{' (raw)' * self.raw}"
 
 
 class Space(ABC):
@@ -58,6 +71,24 @@ class Space(ABC):
     def as_raw(self) -> "Space":
         """The same model's space without centring and scaling."""
 
+    def identity(self) -> Identity:
+        return Identity(self.name, "", self.raw)
+
+    def insist(self, wanted: Identity, owner: str) -> None:
+        """Raise unless this is the space that `owner` was made in."""
+        if (own := self.identity()) != wanted:
+            raise self._mismatch(own, wanted, owner)
+
+    def _mismatch(self, own: Identity, wanted: Identity, owner: str) -> SetupFault:
+        aliases = {model: alias for alias, model in names.ALIASES.items()}
+        theirs, ours = (
+            f"{aliases[space.model]} ({space})" if space.model in aliases else space
+            for space in (wanted, own)
+        )
+        flags = f"--substrate {aliases.get(wanted.model, wanted.model)}{' --raw' * wanted.raw}"
+        title = f"{owner} was made with {theirs}, but this run uses {ours}"
+        return SetupFault("mixed-spaces", title, f"run with `{flags}`")
+
     def unreadable(self, texts: Sequence[str]) -> list[str]:
         """Those of the texts that have no tokens, and so get vectors from their hashes."""
         return []
@@ -85,6 +116,9 @@ class RandomSpace(Space):
     def as_raw(self) -> Space:
         return RandomSpace(self.name, True, self.width)
 
+    def identity(self) -> Identity:
+        return Identity(f"random:{self.width}", "", self.raw)
+
     @property
     def typical(self) -> None:
         return None
@@ -106,6 +140,23 @@ class ModelSpace(Space):
 
     def as_raw(self) -> Space:
         return ModelSpace(self.name, True, self._source, self._trust_remote_code)
+
+    def identity(self) -> Identity:
+        return Identity(self.checkpoint.model, self.checkpoint.version(), self.raw)
+
+    def insist(self, wanted: Identity, owner: str) -> None:
+        """A model that is not yet loaded is pinned to the wanted revision. A folder may move."""
+        source = self._source
+        if isinstance(source, names.Hub) and "checkpoint" not in vars(self):
+            if wanted.model in (source.repo, f"sentence-transformers/{source.repo}"):
+                self._source = source if source.revision else names.model(*wanted[:2])
+            if isinstance(self._source, names.Hub):  # there is no need to fetch it to compare
+                own = Identity(self._source.repo, self._source.revision or "", self.raw)
+                if own != wanted:
+                    raise self._mismatch(own, wanted, owner)
+                return
+        if (own := self.identity())[1:] != wanted[1:]:
+            raise self._mismatch(own, wanted, owner)
 
     @cached_property
     def checkpoint(self) -> checkpoint.Checkpoint:
@@ -214,3 +265,9 @@ def open_space(
     if isinstance(source, names.Random):
         return RandomSpace(name, raw, source.width)
     return ModelSpace(name, raw, source, trust_remote_code)
+
+
+def open_identified(identity: Identity, trust_remote_code: bool = False) -> Space:
+    space = open_space(identity.model, raw=identity.raw, trust_remote_code=trust_remote_code)
+    space.insist(identity, "it")
+    return space

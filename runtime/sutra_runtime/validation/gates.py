@@ -12,7 +12,8 @@ from sutra_runtime.memory.evidence import Verdict
 from sutra_runtime.records import capacity
 from sutra_runtime.records.decode import Reading
 from sutra_runtime.records.layout import Field, RecordType
-from sutra_runtime.validation.report import Cell, Gate, Sheet, share
+from sutra_runtime.sheets import Cell, Sheet, share
+from sutra_runtime.validation.report import Gate
 from sutra_runtime.validation.trials import Trials
 
 RELIABLE = 0.99

@@ -9,8 +9,8 @@ from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.displacement import study
 from sutra_runtime.memory.evidence import TWIN_COSINE
 from sutra_runtime.memory.graph import Graph
+from sutra_runtime.sheets import Z_95, Cell, Estimate, Sheet, share
 from sutra_runtime.validation import gates
-from sutra_runtime.validation.report import Z_95, Cell, Estimate, Sheet, share
 
 _NEAREST_PAIRS = 15
 _FEWEST_EDGES = 5

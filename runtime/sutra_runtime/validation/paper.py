@@ -11,7 +11,7 @@ from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.arrays import unit
 from sutra_runtime.memory.codebook import Book, Codebook, VectorList
 from sutra_runtime.memory.snap import snap
-from sutra_runtime.validation.report import Cell, Sheet, share
+from sutra_runtime.sheets import Cell, Sheet, share
 from sutra_runtime.validation.trials import Trials
 
 _TRIALS = 200

@@ -8,8 +8,9 @@ import numpy as np
 
 from sutra_runtime.algebra.vectors import similarity
 from sutra_runtime.arrays import Floats, unit
+from sutra_runtime.sheets import Cell, Sheet
 from sutra_runtime.substrate.space import calibration_texts
-from sutra_runtime.validation.report import Cell, Gate, Sheet
+from sutra_runtime.validation.report import Gate
 
 Embed = Callable[[Sequence[str]], Floats]
 Pairs = list[tuple[str, str]]

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.graph import Graph
+from sutra_runtime.sheets import Sheet
 from sutra_runtime.substrate.space import ModelSpace, Space
 from sutra_runtime.validation import gates, own_data, paper, pathology
-from sutra_runtime.validation.report import Report, Sheet
+from sutra_runtime.validation.report import Report
 
 Triples = tuple[Sequence[str], Sequence[str], Sequence[str]]
 

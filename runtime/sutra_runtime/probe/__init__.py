@@ -1,0 +1,1 @@
+"""The hyperdimensional probe: concepts read out of a language model's residual stream."""

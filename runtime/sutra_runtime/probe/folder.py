@@ -1,0 +1,142 @@
+"""A probe on disk: `probe.json`, and the safetensors file that it names. Nothing is unpickled."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sutra_runtime import files
+from sutra_runtime.faults import Fault, SetupFault
+from sutra_runtime.probe.analogies import Domains
+from sutra_runtime.probe.concepts import Term
+from sutra_runtime.probe.encoders import Encoder
+from sutra_runtime.probe.model import DTYPES
+from sutra_runtime.probe.states import REDUCTIONS, Ingestion
+from sutra_runtime.probe.training import Map, Method
+from sutra_runtime.substrate.space import Identity, Space
+
+FORMAT = 1
+_CARD = "probe.json"
+_WEIGHTS = re.compile(r"weights-[0-9a-f]{8}\.safetensors")
+
+
+class Card(NamedTuple):
+    """All that there is to know of a probe but its weights."""
+
+    model: str
+    revision: str
+    depth: int  # the model's layers
+    ingestion: Ingestion
+    method: Method
+    space: Identity | None  # the substrate, if it maps into one
+    concepts: list[str]
+    keys: list[str]  # those that no text names, as a column's name
+    analogies: Domains | None
+
+
+def check_place(folder: Path) -> None:
+    """Only a probe is ever written over."""
+    if folder.exists() and not (folder / _CARD).is_file():
+        own = (file for file in folder.glob("*") if not file.name.startswith("draft-"))
+        if not folder.is_dir() or not all(_WEIGHTS.fullmatch(file.name) for file in own):
+            raise Fault("usage", f"{folder} exists and is not a probe", "name a new folder")
+    with _writing(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SetupFault("no-file", f"cannot write {folder}: {error.strerror}") from error
+
+
+def save(folder: Path, card: Card, map: Map) -> None:
+    """The card is replaced last, so a kill leaves the old probe whole, or the new one."""
+    from safetensors.numpy import save as serialise
+
+    arrays = {"mean": map.mean, "scale": map.scale, **map.encoder.arrays}
+    weights = serialise({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+    name = f"weights-{zlib.crc32(weights):08x}.safetensors"
+    fields = {k: v._asdict() if hasattr(v, "_asdict") else v for k, v in card._asdict().items()}
+    fields |= {"weights": name, "kind": map.encoder.kind, "terms": map.encoder.terms}
+    text = json.dumps({"format": FORMAT, **fields}, ensure_ascii=False)
+    with _writing(folder):
+        folder.mkdir(exist_ok=True)
+        for file, content in ((name, weights), (_CARD, text.encode())):
+            (folder / f"draft-{file}").write_bytes(content)
+            (folder / f"draft-{file}").replace(folder / file)
+        for old in folder.iterdir():
+            if old.name != name and _WEIGHTS.fullmatch(old.name):
+                old.unlink()
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Fault:
+        raise
+    except Exception as error:  # whatever an edited or damaged file sets off
+        title = f"the probe in {folder} is damaged: {type(error).__name__}: {error}"
+        raise SetupFault("bad-file", title, "train it again") from error
+
+
+def _texts(items: Any) -> list[str]:
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise ValueError("expected a list of texts")
+    return items
+
+
+class Saved:
+    """A probe's folder. Its weights are read only when `map` is called."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        with _reading(folder):
+            if not (folder / _CARD).is_file():
+                help = f"make one with `sutra probe train --model MODEL --out {folder}`"
+                raise SetupFault("no-file", f"there is no probe in {folder}", help)
+            self._fields = fields = json.loads((folder / _CARD).read_bytes())
+            if fields["format"] != FORMAT:
+                title = f"the probe in {folder} has format {fields['format']}, and this is {FORMAT}"
+                raise SetupFault("bad-file", title, "a newer Sutra may open it")
+            layers, reduce, dtype = Ingestion(**fields["ingestion"])
+            if reduce not in REDUCTIONS or dtype not in (*DTYPES, None) or min(layers) < 1:
+                raise ValueError("its ingestion is unknown")
+            domains = fields["analogies"]
+            model, revision = _texts([fields["model"], fields["revision"]])
+            self.card = Card(
+                model,
+                revision,
+                int(fields["depth"]),
+                Ingestion(tuple(sorted(map(int, layers))), reduce, dtype),
+                Method(**fields["method"]),
+                fields["space"] and Identity(**fields["space"]),
+                _texts(fields["concepts"]),
+                _texts(fields["keys"]),
+                domains and {d: [(k, v) for k, v in map(_texts, domains[d])] for d in domains},
+            )
+
+    def map(self, space: Space) -> Map:
+        from safetensors.numpy import load
+
+        with _reading(self._folder):
+            if not _WEIGHTS.fullmatch(name := self._fields["weights"]):
+                raise ValueError("it names no weights")
+            with files.opened(self._folder / name) as file:
+                content = file.read()
+            if f"{zlib.crc32(content):08x}" not in name:
+                raise ValueError(f"{name} has changed")
+            arrays = {key: array.astype(np.float32) for key, array in load(content).items()}
+            mean, scale = arrays.pop("mean"), arrays.pop("scale")
+            terms = [Term(*_texts(term)) for term in self._fields["terms"]]
+            loaded = Map(mean, scale, Encoder(self._fields["kind"], arrays, terms), space)
+            loaded(mean[None])  # shows that its parts fit together
+        return loaded
