@@ -28,6 +28,11 @@ ROWS_A_BATCH = 2048
 Write = Callable[[str], object]
 
 
+class Inputs(NamedTuple):
+    columns: Sequence[Sequence[Any]]  # one for each parameter
+    size: int
+
+
 class Outcome(NamedTuple):
     """What a batch gave. A row that failed has a meaningless value."""
 
@@ -62,7 +67,7 @@ class Program:
 
     def call(self, name: str, /, *args: Any, **named: Any) -> Any:
         """Call a function once."""
-        outcome = self.batch(name, [[arg] for arg in self._order(name, args, named)], 1)
+        outcome = self.batch(name, Inputs([[arg] for arg in self._order(name, args, named)], 1))
         if fault := outcome.faults.get(0):
             raise (SutraError if fault.span else UsageError)([fault])
         return outcome.values[0]
@@ -88,7 +93,9 @@ class Program:
             )
         for block in blocks(count, ROWS_A_BATCH):
             size = block.stop - block.start
-            values, faults, prints = self.batch(name, [given[block] for given in inputs], size)
+            values, faults, prints = self.batch(
+                name, Inputs([given[block] for given in inputs], size)
+            )
             last = min(faults, default=size)
             for row in sorted(row for row in prints if row <= last):
                 for line in prints[row]:
@@ -109,9 +116,11 @@ class Program:
             )
         return self.functions[name]
 
-    def batch(self, name: str, inputs: Sequence[Sequence[Any]], count: int) -> Outcome:
-        """Run `count` rows together, given a sequence for each parameter. Rows fail alone."""
-        function = self.function(name)
+    def batch(self, name: str, rows: Inputs, guesses: bool = False) -> Outcome:
+        """Run rows together. They fail alone. With `guesses`, each match comes as a `Guess`."""
+        function, (inputs, count) = self.function(name), rows
+        if not count:
+            return Outcome([], {}, {})
         batch = Batch(count, self._globals, self._max_steps, self._write)
         try:
             with reporting():
@@ -119,7 +128,10 @@ class Program:
                 args = [
                     self._admit(batch, name, *parameter, given) for parameter, given in parameters
                 ]
-                values = _export(self._invoke(function, batch, args), function.returns, count)
+                column = self._invoke(function, batch, args)
+                values = (
+                    _guesses(column, count) if guesses else _export(column, function.returns, count)
+                )
         except Abandoned:
             values = [None] * count
         return Outcome(values, batch.faults, batch.prints)
@@ -186,6 +198,10 @@ def _sequence(given: Any) -> Sequence[Any]:
     except RuntimeError as error:  # a tensor that needs gradients
         raise UsageError([Diagnostic("usage", str(error))]) from error
     return values  # type: ignore[no-any-return]
+
+
+def _guesses(column: Column, count: int) -> Sequence[Any]:
+    return [match.guesses()[0] for match in columns.each(column, count)]
 
 
 def _export(column: Column, type: Type, count: int) -> Sequence[Any]:

@@ -5,6 +5,7 @@ Variables are numbered slots. Every operator and builtin is an `Apply`, and ever
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, assert_never
 
@@ -83,6 +84,7 @@ class While(NamedTuple):
     condition: Expr
     body: Block
     span: Span
+    counter: int | None = None  # if the condition is `counter < count`, that slot
 
 
 class Return(NamedTuple):
@@ -138,7 +140,7 @@ def with_parts(node: Statement, new: list[Any]) -> Any:
         case If(_, then):
             return If(new[0], tuple(new[1 : 1 + len(then)]), tuple(new[1 + len(then) :]))
         case While():
-            return While(new[0], tuple(new[1:]), node.span)
+            return node._replace(condition=new[0], body=tuple(new[1:]))
         case _:
             assert_never(node)
 
@@ -168,3 +170,25 @@ def callees_first(functions: Mapping[str, Function]) -> list[str]:
             calls = (node for node in walk(*functions[name].body) if isinstance(node, Call))
             pending += [(name, True), *((call.function, False) for call in calls)]
     return order
+
+
+def reaching(functions: Mapping[str, Function], trait: str) -> Callable[[Statement], bool]:
+    """A test for a builtin that has this trait, or a call that may come to one."""
+    callers: dict[str | None, set[str]] = defaultdict(set)
+    for name, function in functions.items():
+        for node in walk(*function.body):
+            if isinstance(node, Call):
+                callers[node.function].add(name)
+            elif isinstance(node, Apply) and getattr(node.builtin, trait):
+                callers[None].add(name)
+    found, pending = set[str](), callers[None]
+    while pending:
+        found |= pending
+        pending = {caller for name in pending for caller in callers[name]} - found
+
+    def test(node: Statement) -> bool:
+        if isinstance(node, Call):
+            return node.function in found
+        return isinstance(node, Apply) and getattr(node.builtin, trait)
+
+    return test

@@ -1,9 +1,9 @@
 """What a caller can choose about a run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sutra_runtime.faults import Fault
 
@@ -16,7 +16,7 @@ class Options(NamedTuple):
     substrate: str | Path | None = None
     binding: str | None = None
     raw: bool = False
-    sources: Mapping[str, str | Path] | None = None
+    sources: Mapping[str, str | Path | Sequence[str | Path]] | None = None
     max_steps: int = DEFAULT_MAX_STEPS
     trust_remote_code: bool = False
 
@@ -27,6 +27,14 @@ class Options(NamedTuple):
             self.substrate or "", str | Path
         ):
             raise Fault("usage", "`binding` and `substrate` are names")
-        paths = self.sources.values() if isinstance(self.sources, Mapping) else None
-        if self.sources and not (paths and all(isinstance(path, str | PathLike) for path in paths)):
+        if not isinstance(self.sources or {}, Mapping) or not all(
+            isinstance(path, str | PathLike)
+            for name in self.sources or {}
+            for path in self.places(name)
+        ):
             raise Fault("usage", "`sources` is a dict from declared names to paths")
+
+    def places(self, name: str) -> list[Any]:
+        """Where the caller wants a declaration read from. Only `rows` can use several."""
+        given = (self.sources or {}).get(name, [])
+        return list(given) if isinstance(given, list | tuple) else [given]

@@ -14,6 +14,7 @@ class Type(NamedTuple):
     name: str
     args: tuple[Type, ...] = ()
     record: RecordType | None = None
+    columns: tuple[str, ...] | None = None  # of a plain row
 
     def __str__(self) -> str:
         return f"{self.name}<{', '.join(map(str, self.args))}>" if self.args else self.name
@@ -36,7 +37,7 @@ class Type(NamedTuple):
     def holds_vectors(self) -> bool:
         if self.name in ("list", "map", "dict", "tuple"):
             return any(arg.holds_vectors for arg in self.args) or not self.args
-        return self not in (*SCALARS, VOID)
+        return self not in (*SCALARS, VOID) and self.columns is None
 
     def holds(self, part: Type) -> bool:
         return self == part or any(arg.holds(part) for arg in self.args)

@@ -35,7 +35,7 @@ class Typed(NamedTuple):
 class Symbol(NamedTuple):
     type: Type
     span: Span
-    place: int | str | Codebook | None  # a slot, a global's name, or declared data (None if unread)
+    place: int | str | Codebook | ir.Const | None  # a slot, a global, or data (None if unread)
     fixed: str | None = None  # what it is, if it cannot be assigned
 
 
@@ -77,6 +77,7 @@ class Context:
         self.axon_items: dict[str | None, Type] = {}  # None stands for keys that are computed
         self.graphs: list[Codebook | None] = []
         self.records: dict[str, Type] = {}  # ERROR if its declaration is faulty
+        self.rows: dict[str, Type] = {}  # the type of one row, or ERROR
         self.body = Body(None, self.globals)
 
     def report(self, diagnostic: Diagnostic) -> None:
@@ -143,8 +144,8 @@ class Context:
         return [ir.Store(slot, value.expr)], value._replace(expr=ir.Load(slot), items=None)
 
     def resolve(self, node: ast.TypeName, void_ok: bool = False) -> Type:
-        if node.name in self.records and not node.args:
-            return self.records[node.name]
+        if not node.args and (declared := self.records.get(node.name) or self.rows.get(node.name)):
+            return declared
         arity = {"list": 1, "map": 2, "dict": 2, "tuple": len(node.args)}.get(node.name, 0)
         if node.name not in types.NAMED and node.name not in ("list", "map", "dict", "tuple"):
             known = [

@@ -1,18 +1,19 @@
 """Reading the codebooks, graphs and tables that a program declares. Nothing is embedded here."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from sutra.check import rows
 from sutra.check.context import Context, Symbol
 from sutra.diagnostics import Diagnostic, UsageError
 from sutra.syntax import tree as ast
 from sutra.types import CODEBOOK, GRAPH, PROBE, TABLE
 from sutra_runtime import files
 from sutra_runtime.faults import Fault, did_you_mean, listing
+from sutra_runtime.memory import learned
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.given import GivenCodebook, GivenSpace
 from sutra_runtime.memory.graph import Graph
@@ -25,14 +26,17 @@ T = TypeVar("T")
 _COLUMN_OPTIONS = ("text", "label")
 
 
-def declare(cx: Context, nodes: Sequence[ast.Memory]) -> None:
-    sources = cx.options.sources or {}
-    declared = [node.name.text for node in nodes]
-    for name in sources.keys() - declared:
+def declare(cx: Context, declarations: Sequence[ast.Memory | ast.Rows]) -> None:
+    declared = [node.name.text for node in declarations]
+    for name in (cx.options.sources or {}).keys() - declared:
         help = did_you_mean(name, declared) or f"it declares {listing(declared) or 'none'}"
         title = f"the program has no data `{name}` to give a source"
         raise UsageError([Diagnostic("usage", title, help=help)])
-    paths = [_path(node, sources) for node in nodes]
+    for node in declarations:
+        if isinstance(node, ast.Rows):
+            rows.declare(cx, node, _paths(cx, node, node.origins))
+    nodes = [node for node in declarations if isinstance(node, ast.Memory)]
+    paths = [next(reversed(_paths(cx, node, [node.origin])), None) for node in nodes]
     # Vectors that a file brings may set the program's space, so they are read before the rest.
     books = [
         _attempt(cx, node, partial(_given, cx, node, path))
@@ -47,12 +51,11 @@ def declare(cx: Context, nodes: Sequence[ast.Memory]) -> None:
         cx.graphs += [book] if type == GRAPH else []
 
 
-def _path(node: ast.Memory, sources: Mapping[str, str | Path]) -> Path | None:
-    if node.name.text in sources:
-        return Path(os.path.expanduser(sources[node.name.text]))  # noqa: PTH111  (it never raises)
-    if isinstance(node.origin, ast.Literal):
-        return node.span.source.folder / str(node.origin.value)
-    return None
+def _paths(cx: Context, node: ast.Memory | ast.Rows, origins: Sequence[object]) -> list[Path]:
+    if given := cx.options.places(node.name.text):
+        return [Path(os.path.expanduser(path)) for path in given]  # noqa: PTH111  (it never raises)
+    written = (origin.value for origin in origins if isinstance(origin, ast.Literal))
+    return [node.span.source.folder / str(path) for path in written]
 
 
 def _attempt(cx: Context, node: ast.Memory, read: Callable[[], T]) -> T | None:
@@ -109,19 +112,19 @@ def _load(
     return book
 
 
-def _codebook(cx: Context, name: str, path: Path, columns: dict[str, str]) -> Codebook:
-    if not columns:
-        return Codebook(name, files.read_words(path), cx.world.space)
-    if len(columns) == 1:
-        return Codebook(
-            name, (row[0] for row in files.read_columns(path, [*columns.values()])), cx.world.space
-        )
-    examples: dict[str, dict[str, None]] = defaultdict(dict)
-    for text, label in files.read_columns(path, [columns["text"], columns["label"]]):
-        examples[label][text] = None
-    return Codebook(
-        name, examples, cx.world.space, {label: [*texts] for label, texts in examples.items()}
+def _codebook(cx: Context, name: str, path: Path, options: dict[str, str]) -> Codebook:
+    space = cx.world.space
+    columns = [options[option] for option in _COLUMN_OPTIONS if option in options]
+    if len(columns) == 2:
+        pairs = dict.fromkeys(map(tuple, files.read_columns(path, columns)))
+        learn = learned.way(options.get("combine", "bundle"))
+        return learn(name, [label for _, label in pairs], [text for text, _ in pairs], space)
+    if "combine" in options:
+        raise Fault("bad-arguments", "`combine:` needs examples, so name `text:` and `label:` too")
+    words = (
+        (row[0] for row in files.read_columns(path, columns)) if columns else files.read_words(path)
     )
+    return Codebook(name, words, space)
 
 
 def _text(node: ast.Expr) -> str | None:
@@ -147,7 +150,12 @@ def _columns(cx: Context, node: ast.Memory) -> dict[str, str] | None:
     columns: dict[str, str] = {}
     for name, value in node.options:
         column = _text(value)
-        if node.kind != "codebook" or not name or name.text not in _COLUMN_OPTIONS or not column:
+        if (
+            node.kind != "codebook"
+            or not name
+            or name.text not in (*_COLUMN_OPTIONS, "combine")
+            or not column
+        ):
             help = 'a codebook may name its columns, as in `(text: "question", label: "intent")`'
             cx.error(
                 "bad-arguments",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import assert_never
 
 from sutra import ir
-from sutra.check import axons, indexing, records
+from sutra.check import axons, indexing, records, rows
 from sutra.check.calls import Given, call_builtin, call_function, operate
 from sutra.check.context import Context, Typed, after, failed, store
 from sutra.check.convert import (
@@ -130,6 +130,8 @@ def _name(cx: Context, node: ast.Name) -> Typed:
             return Typed(ir.Load(slot), symbol.type, span)
         case str():
             return Typed(ir.LoadGlobal(name, span), symbol.type, span)
+        case ir.Const() as data:
+            return Typed(data, symbol.type, span)
         case book:
             return Typed(ir.Const(book), symbol.type, span, book=book)
 
@@ -196,8 +198,13 @@ def _fallback(cx: Context, node: ast.Binary) -> Typed:
     else:
         left = value(cx, node.left)
     right = value(cx, node.right)
+    if isinstance(left.expr, ir.Apply) and left.expr.builtin.run is text.number:
+        steps, written = cx.hold(left._replace(expr=left.expr.args[0], type=STRING))
+        test = apply(internal(text.is_number, [STRING], BOOL), [written], left.span)
+        left = apply(left.expr.builtin, [written], left.span)
+        return _either(cx, after(steps, test), left, right, node.span)
     if left.type not in (MATCH, ERROR) and not left.type.record:
-        help = "`??` follows a match, a field, or a look-up in a map, a codebook or a graph"
+        help = "`??` follows a match, a field, `number(...)`, or a look-up by a key or a name"
         return cx.error("type-mismatch", f"`{left.type}` is always there", left.span, help=help)
     steps, left = cx.hold(left)
     stands = (lambda r: (~r.absent).tolist()) if left.type.record else (lambda m: m.stands.tolist())
@@ -267,7 +274,13 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
             return axons.item(cx, [Given(None, owner), *(given or [])], span)
         if (owner.type.name, name) in (("Axon", "add()"), ("dict", "Add()")):
             return _add(cx, node, given or [], span)
-        shown, members = str(owner.type), records.members(owner)
+        if (owner.type.name, name) == ("list", "append()"):
+            steps, owner, write = _place(cx, node.owner, reads=True)
+            longer = call_builtin(cx, "append", [Given(None, owner), *(given or [])], span)
+            return after([*steps, write(longer)], constant(None, VOID, span))
+        if name in (columns := owner.type.columns or ()):
+            return rows.cell(owner, name, span)
+        shown, members = str(owner.type), [*columns, *records.members(owner)]
         if name in members:
             return records.member(cx, owner, name, given or [], span)
         members += [
@@ -278,7 +291,7 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
         if name in members:
             return call_builtin(cx, f".{name}", [Given(None, owner), *(given or [])], span)
     help = did_you_mean(name, members) or (f"it has {listing(members)}" if members else None)
-    if node.name.text in PRELUDE:
+    if node.name.text in PRELUDE and not (help and members and help.startswith("did")):
         help = f"write `{node.name.text}(...)`"
     return cx.error("unknown-name", f"`{shown}` has no member `{name}`", node.name.span, help=help)
 

@@ -71,11 +71,13 @@ def _pass(
     cx.diagnostics += problems
     body: list[ir.Statement] = []
     with suppress(TooManyMistakes):
-        data.declare(cx, [n for n in program if isinstance(n, ast.Memory)])
+        data.declare(cx, [n for n in program if isinstance(n, ast.Memory | ast.Rows)])
         body += records.declare(cx, program)
         _declare_functions(cx, program)
         for node in sorted(program, key=lambda node: not isinstance(node, ast.Roles)):
-            if not isinstance(node, ast.Function | ast.Memory | ast.Record | ast.Setting):
+            if not isinstance(
+                node, ast.Function | ast.Memory | ast.Rows | ast.Record | ast.Setting
+            ):
                 body += statements.statement(cx, node)
         # A bare `tuple` parameter is settled by a caller, so callers go first.
         while waiting := [s for s in cx.signatures.values() if not s.started]:

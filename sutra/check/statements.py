@@ -55,12 +55,16 @@ def statement(cx: Context, node: ast.Statement) -> Sequence[ir.Statement]:
         case ast.Return():
             return [_return(cx, node)]
         case ast.Evaluate(_, effect):
-            return [expressions.check(cx, effect).expr]
+            step = expressions.check(cx, effect).expr
+            if isinstance(step, ir.Apply) and step.builtin.name in ("append", "sort"):
+                title = f"`{step.builtin.name}` gives a new list, which is lost here"
+                cx.error("unused", title, node.span, help="assign it, or write `items.append(x)`")
+            return [step]
         case ast.Roles():
             return roles(cx, node)
-        case ast.Memory() | ast.Record() | ast.Setting() | ast.Function():
+        case ast.Memory() | ast.Rows() | ast.Record() | ast.Setting() | ast.Function():
             cx.error("misplaced", "this can be declared only at the top level", node.span)
-            if isinstance(node, ast.Memory):
+            if isinstance(node, ast.Memory | ast.Rows):
                 cx.declare(node.name, Symbol(ERROR, node.name.span, None))
             return []
         case _:
@@ -124,7 +128,7 @@ def _counted(
         advance = ir.Store(slot, _next(cx, done).expr)
         rounds = (start, advance, *block(cx, body.body))
     more = operate(cx, "<", [done, count], span)
-    return [*steps, ir.Store(slot, ir.Const(0)), ir.While(more.expr, rounds, span)]
+    return [*steps, ir.Store(slot, ir.Const(0)), ir.While(more.expr, rounds, span, slot)]
 
 
 def _next(cx: Context, number: Typed) -> Typed:

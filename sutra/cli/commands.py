@@ -2,6 +2,7 @@
 
 import sys
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -72,18 +73,49 @@ def run(
     options = Options(substrate, binding, raw, flags.sources(source), max_steps, trust_remote_code)
     program = Program(Source.read(file), options, say)
     if each is not None:
-        from sutra.cli.each import run_each
+        from sutra.cli.each import Format, run_each
 
-        rows = files.STANDARD_INPUT if each == "-" else Path(each)
-        if not run_each(
-            program, call or "main", rows, "json" if json else "csv" if csv else "text", say
-        ):
+        name = call or "main"
+        parameters = list(program.function(name).parameters)
+        runner = partial(map, partial(program.batch, name))
+        format: Format = "json" if json else "csv" if csv else "text"
+        if not run_each(parameters, runner, _rows(each), format, say):
             raise typer.Exit(1)
     elif call is None and not args and "main" not in program.functions:
         program.run()
         err(f"note: {file} has no main function")
     elif (result := program.call(call or "main", *args)) is not None or json:
         out(to_json(result) if json else show(result))
+
+
+def _rows(each: str) -> Path:
+    return files.STANDARD_INPUT if each == "-" else Path(each)
+
+
+@app.command("eval")
+def evaluate(
+    file: Path,
+    each: Annotated[str, typer.Option(metavar="ROWS", help="The arguments, and what is expected.")],
+    expect: Annotated[str, typer.Option(metavar="COLUMN", help="The column of right answers.")],
+    none: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="What stands for no answer, as an empty cell does."),
+    ] = None,
+    substrate: Substrate = None,
+    binding: flags.Binding = None,
+    source: Sources = None,
+    call: flags.Call = None,
+    json: Json = False,
+    raw: flags.Raw = False,
+    max_steps: flags.MaxSteps = DEFAULT_MAX_STEPS,
+    trust_remote_code: Trust = False,
+) -> None:
+    """Show the shares of rows that a program gets right, gets wrong and does not find."""
+    from sutra.cli.score import run_scoring
+
+    options = Options(substrate, binding, raw, flags.sources(source), max_steps, trust_remote_code)
+    program = Program(Source.read(file), options, err)
+    raise typer.Exit(int(not run_scoring(program, call or "main", _rows(each), expect, none, json)))
 
 
 @app.command()

@@ -3,49 +3,61 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
 from sutra.cli.output import err, out
 from sutra.diagnostics import Diagnostic, one_line
-from sutra.driver import ROWS_A_BATCH, Outcome, Program
+from sutra.driver import ROWS_A_BATCH, Inputs, Outcome
 from sutra.values import show, to_json
 from sutra_runtime import files
 from sutra_runtime.memory.matches import Match
 
 Format = Literal["text", "json", "csv"]
+Runner = Callable[[Iterator[Inputs]], Iterator[Outcome]]
 
 _FAULTS_SHOWN = 3
 _FORMULA = re.compile(r"[\t\r]|\s*(?![+-]?[\d.]+([eE][+-]?\d+)?$)[=+@-]")
 
 
+def results(
+    rows: Iterator[files.Row], arity: int, run: Runner
+) -> Iterator[tuple[files.Row, Any, Diagnostic | None, Sequence[str]]]:
+    """Each row with its value or its fault, and its prints. Its first cells are the arguments."""
+    waiting: deque[list[files.Row]] = deque()
+
+    def batches() -> Iterator[Inputs]:
+        while block := list(islice(rows, ROWS_A_BATCH)):
+            waiting.append(block)
+            good = [row.wanted for row in block if not row.fault]
+            yield Inputs(list(zip(*good, strict=True))[:arity], len(good))
+
+    for values, faults, prints in run(batches()):
+        position = 0
+        for row in waiting.popleft():
+            if row.fault:
+                yield row, None, Diagnostic.of(row.fault), ()
+            else:
+                yield row, values[position], faults.get(position), prints.get(position, ())
+                position += 1
+
+
 def run_each(
-    program: Program, name: str, path: Path, format: Format, say: Callable[[str], None]
+    parameters: Sequence[str], run: Runner, path: Path, format: Format, say: Callable[[str], None]
 ) -> bool:
     """Write one line a row, and tell whether every row succeeded. `say` writes a row's prints."""
-    rows = files.read_table(path, list(program.function(name).parameters), streamed=True)
+    rows = files.read_table(path, parameters, streamed=True)
     line = _CsvLines() if format == "csv" else _json_line if format == "json" else _text_line
     done = failed = 0
-    while block := list(islice(rows, ROWS_A_BATCH)):
-        good = [row.wanted for row in block if not row.fault]
-        values, faults, prints = (
-            program.batch(name, list(zip(*good, strict=True)), len(good))
-            if good
-            else Outcome([], {}, {})
-        )
-        position = 0
-        for done, row in enumerate(block, done + 1):  # noqa: B020
-            value, fault = None, row.fault and Diagnostic.of(row.fault)
-            if not fault:
-                value, fault = values[position], faults.get(position)
-                for text in prints.get(position, ()):
-                    say(text)
-                position += 1
-            if fault and (failed := failed + 1) <= _FAULTS_SHOWN:
-                err(f"{fault}\n  = note: in row {done:,}, at {path}, line {row.line:,}\n")
-            out(line(row, done, value, fault))
+    for done, (row, value, fault, prints) in enumerate(results(rows, len(parameters), run), 1):
+        for text in prints:
+            say(text)
+        if fault and (failed := failed + 1) <= _FAULTS_SHOWN:
+            err(f"{fault}\n  = note: in row {done:,}, at {path}, line {row.line:,}\n")
+        out(line(row, done, value, fault))
     if not done:
         err(f"note: {path} has no rows")
     if failed:

@@ -28,13 +28,13 @@ Json = Annotated[bool, typer.Option("--json", help="One JSON value a line.")]
 Html = Annotated[Path | None, typer.Option(help="Also write the report as a page.")]
 
 
-def sources(pairs: list[str] | None) -> dict[str, str]:
-    named = {}
+def sources(pairs: list[str] | None) -> dict[str, list[str]]:
+    named: dict[str, list[str]] = {}
     for pair in pairs or ():
         name, _, path = pair.partition("=")
         if not path or not name.isidentifier():
             raise typer.BadParameter("expected NAME=PATH", param_hint="--source")
-        named[name] = path
+        named.setdefault(name, []).append(path)
     return named
 
 

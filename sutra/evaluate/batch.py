@@ -12,6 +12,8 @@ from sutra.evaluate.columns import Column, Part, concatenate, each, take
 from sutra.source import Span
 from sutra_runtime.arrays import Indices
 
+_SCRATCH_STEPS = 1000
+
 
 class Abandoned(Exception):
     """Every row of the current frame has failed."""
@@ -28,6 +30,7 @@ class Batch:
         self.faults: dict[int, Diagnostic] = {}
         self.prints: dict[int, list[str]] = {}
         self.depth = 0
+        self.is_scratch = False
         self._write = write
         self._alive = np.ones(count, dtype=bool)
         self._max_steps = max_steps
@@ -35,6 +38,13 @@ class Batch:
         # Steps are counted down in one integer for as long as the same rows run together.
         self._counting = self.rows
         self._granted = self._left = max_steps
+
+    def scratch(self, row: Indices, count: int) -> Batch:
+        """A batch that starts as copies of one row, and whose prints and faults no one sees."""
+        globals = {name: take(column, row) for name, column in self.globals.items()}
+        batch = Batch(count, globals, _SCRATCH_STEPS, self._write)
+        batch.is_scratch = True
+        return batch
 
     def fail(self, rows: Indices, diagnostic: Diagnostic) -> None:
         for row in rows.tolist():

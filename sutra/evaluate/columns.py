@@ -6,7 +6,7 @@ A column is one of:
 - a stack: an array, `Matches`, `Nodes` or `Records` with a row for each;
 - a Python `list` with a single value for each row.
 
-Vectors are always stacked. The others are stacked if they have the same home.
+Vectors are always stacked. The others are stacked if they have the same `kin`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -44,9 +44,18 @@ def each(column: Column, count: int) -> Iterable[Any]:
 
 def gather(values: list[Any]) -> Column:
     """The column of these single values."""
-    if len(values) == 1:
+    if len(values) == 1 or (_is_shared(first := values[0]) and all(v is first for v in values)):
         return values[0]
     return _stack(values) if _stackable(values) else values
+
+
+def _is_shared(value: Any) -> bool:
+    return type(value) is Nodes and value.is_shared
+
+
+def kin(value: Any) -> Any:
+    """What single values of a stacked type must have in common to be handled together."""
+    return value if _is_shared(value) else value.home
 
 
 def _stackable(columns: Sequence[Column]) -> bool:
@@ -54,7 +63,7 @@ def _stackable(columns: Sequence[Column]) -> bool:
     if type(first) is np.ndarray:
         return True
     return type(first) in STACKS and all(
-        type(c) is not list and c.home is first.home for c in columns
+        type(c) is not list and kin(c) is first.home for c in columns
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sutra.evaluate.columns import Column, Part, each, gather, merge, take, varies
+from sutra.evaluate.columns import Column, Part, each, gather, kin, merge, take, varies
 from sutra.prelude.builtin import Builtin, Param
 from sutra.world import World
 from sutra_runtime.arrays import Indices
@@ -52,7 +52,7 @@ def _batched(run: Callable[..., Any], params: list[Param]) -> Lifted:
         uneven = [i for i in shared if type(args[i]) is list] if count > 1 else ()
         if not uneven:
             return once(args)
-        keys = [[v.home for v in args[i]] if stacked[i] else _identities(args[i]) for i in uneven]
+        keys = [[*map(kin, args[i])] if stacked[i] else _identities(args[i]) for i in uneven]
         groups: dict[object, list[int]] = defaultdict(list)
         for row, key in enumerate(keys[0] if len(keys) == 1 else zip(*keys, strict=True)):
             groups[key].append(row)

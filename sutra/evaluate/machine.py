@@ -5,13 +5,14 @@ sides join again. So a branch never fails or prints for a row that does not take
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, assert_never
 
 import numpy as np
 
 from sutra import ir
 from sutra.diagnostics import Diagnostic
+from sutra.evaluate import lookahead
 from sutra.evaluate.batch import Abandoned, Batch, Frame, rejoin
 from sutra.evaluate.columns import Column, Part, merge, take
 from sutra.evaluate.lifting import ROW_FAULTS, isolate, lift
@@ -28,6 +29,7 @@ Action = Callable[[Frame], Frame | None]
 
 # Deep recursion runs on fewer rows at a time, since every level keeps its variables.
 _ROW_LEVELS = 32_768
+_FIRST_LOOK, _FURTHEST_LOOK = 128, 2048
 
 
 def _sides(condition: Column) -> tuple[Indices, Indices] | bool:
@@ -45,6 +47,14 @@ class Machine:
         self._world = world
         self._functions = functions
         self._bodies: dict[str, Action] = {}
+
+    @cached_property
+    def _is_slow(self) -> Callable[[ir.Statement], bool]:
+        return ir.reaching(self._functions, "slow")
+
+    @cached_property
+    def writes(self) -> Callable[[ir.Statement], bool]:
+        return ir.reaching(self._functions, "writes")
 
     def invoke(
         self, function: ir.Function, batch: Batch, rows: Indices, args: list[Column]
@@ -112,6 +122,12 @@ class Machine:
 
     def _while(self, node: ir.While) -> Action:
         condition, body, span = self._value(node.condition), self._block(node.body), node.span
+        if look_ahead := self._look_ahead(node):
+            rest = body
+
+            def body(frame: Frame) -> Frame | None:
+                look_ahead(frame)
+                return rest(frame)
 
         def loop(frame: Frame | None) -> Frame | None:
             assert frame is not None
@@ -138,6 +154,28 @@ class Machine:
             return rejoin(finished)
 
         return loop
+
+    def _look_ahead(self, node: ir.While) -> Callable[[Frame], None] | None:
+        """It looks further each time, so a loop that ends early wastes no more than it used."""
+        if (counter := node.counter) is None or not isinstance(node.condition, ir.Apply):
+            return None
+        steps = lookahead.preview(node.body, self._is_slow, set())
+        if not steps or any(map(self.writes, ir.walk(*steps))):
+            return None
+        run, total = self._block(steps), self._value(node.condition.args[1])
+
+        def look_ahead(frame: Frame) -> None:
+            done = frame.slots[counter] if frame.count == 1 and not frame.batch.is_scratch else 1
+            size = min(max(done, _FIRST_LOOK), _FURTHEST_LOOK)
+            if done % size or (done < _FURTHEST_LOOK and done & (done - 1)):
+                return
+            if (count := min(size, total(frame) - done)) > 1:
+                scratch = frame.batch.scratch(frame.rows, count)
+                slots = [*frame.slots]
+                slots[counter] = list(range(done, done + count))
+                run(Frame(scratch, scratch.rows, scratch.rows, slots, []))
+
+        return look_ahead
 
     # Expressions
 

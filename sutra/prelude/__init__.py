@@ -1,8 +1,18 @@
 """Everything that a program can use without declaring it. Importing a topic declares it."""
 
-from sutra.prelude import algebra, collections, memory, numbers, probes, stores, text, truth
+from sutra.prelude import (
+    algebra,
+    collections,
+    memory,
+    numbers,
+    patterns,
+    probes,
+    stores,
+    text,
+    truth,
+)
 from sutra.prelude.builtin import PRELUDE
 
-TOPICS = (numbers, truth, text, collections, algebra, memory, stores, probes)
+TOPICS = (numbers, truth, text, patterns, collections, algebra, memory, stores, probes)
 
 __all__ = ["PRELUDE", "TOPICS"]

@@ -13,6 +13,7 @@ from sutra.world import World
 from sutra_runtime import arrays
 from sutra_runtime.algebra import roles, vectors
 from sutra_runtime.algebra.binding import SCHEMES, key_for
+from sutra_runtime.algebra.spelling import spelling
 from sutra_runtime.arrays import Floats
 from sutra_runtime.faults import Fault
 
@@ -25,10 +26,16 @@ _ROTATION = SCHEMES["rotation"]
 _SHARP = 0.99
 
 
-@builtin("embed basis_vector", {"text": Param(STRING, each=True)}, VECTOR, batched=True)
+@builtin("embed basis_vector", {"text": Param(STRING, each=True)}, VECTOR, batched=True, slow=True)
 def embed(world: World, text: list[str]) -> Floats:
     """The substrate's vector for a text: centred and of length 1, unless the run is raw."""
     return world.embed(text)
+
+
+@builtin("spelling", {"text": Param(STRING, each=True)}, VECTOR, batched=True)
+def spelt(world: World, text: list[str]) -> Floats:
+    """The bundle of the text's character trigrams, of length 1."""
+    return spelling(text, world.space.width)
 
 
 @builtin("bind", {"role": VECTOR, "filler": VECTOR}, VECTOR, batched=True)

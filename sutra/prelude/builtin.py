@@ -21,6 +21,7 @@ class Param(NamedTuple):
     many: bool = False  # takes all the remaining arguments
     named: bool = False  # can be given only by name
     verify: Verify | None = None
+    vet: Callable[[Any], object] | None = None  # raises a `Fault` for a literal that is never right
 
 
 class Builtin(NamedTuple):
@@ -39,6 +40,8 @@ class Builtin(NamedTuple):
     doc: str = ""
     topic: str = ""
     prints: bool = False
+    slow: bool = False  # runs a model and remembers the answer, so a loop asks ahead
+    writes: bool = False  # changes a store
 
     @property
     def needs_world(self) -> bool:
@@ -98,9 +101,7 @@ class Topic:
         params: Mapping[str, Type | Param],
         returns: Type,
         doc: str = "",
-        *,
-        batched: bool = False,
-        prints: bool = False,
+        **traits: bool,
     ) -> Callable[[F], F]:
         """Declare the decorated function under each of `names`, which spaces separate."""
         declared = {n: p if isinstance(p, Param) else Param(p) for n, p in params.items()}
@@ -110,7 +111,9 @@ class Topic:
                 (doc or (run.__doc__ if hasattr(run, "__code__") else "") or "").split()
             )
             for name in names.split():
-                builtin = Builtin(name, declared, returns, run, batched, text, self.title, prints)
+                builtin = Builtin(
+                    name, declared, returns, run, doc=text, topic=self.title, **traits
+                )
                 PRELUDE.setdefault(name, []).append(builtin)
             return run
 

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from sutra.prelude.builtin import Topic, copying
+from sutra.prelude.builtin import Param, Topic, copying
 from sutra.types import BOOL, INT, NUMBER, STRING, K, T, V, list_of, map_of
 from sutra.values import Prefix, VectorMap, show
 from sutra_runtime.faults import Fault, did_you_mean, quote
@@ -71,6 +71,36 @@ def concatenate(a: Sequence[Any], b: Sequence[Any]) -> Sequence[Any]:
     return (a if isinstance(a, Prefix) else Prefix(list(a), len(a))).extended(b)
 
 
+@builtin("append", {"items": list_of(T), "item": T}, list_of(T))
+def append(items: Sequence[Any], item: Any) -> Sequence[Any]:
+    """The list with one more item. `items.append(item)` assigns that to `items`."""
+    return concatenate(items, (item,))
+
+
+@copying
+def _sorted(items: Sequence[Any], descending: bool) -> tuple[Any, ...]:
+    return tuple(sorted(items, reverse=descending))
+
+
+@copying
+def _sorted_by(items: Sequence[Any], by: Sequence[Any], descending: bool) -> tuple[Any, ...]:
+    if len(by) != len(items):
+        raise Fault("bad-value", f"`sort` has {len(by):,} keys for {len(items):,} items")
+    return tuple([items[i] for i in sorted(range(len(by)), key=by.__getitem__, reverse=descending)])
+
+
+_ORDER = {"descending": Param(BOOL, False, named=True)}
+for _key in map(list_of, (STRING, INT, NUMBER)):
+    builtin("sort", {"items": _key, **_ORDER}, _key, "In order; strings by code point.")(_sorted)
+for _key in map(list_of, (STRING, INT, NUMBER)):
+    builtin(
+        "sort",
+        {"items": list_of(T), "by": _key, **_ORDER},
+        list_of(T),
+        "In the order of their keys in `by`. Ties keep their order.",
+    )(_sorted_by)
+
+
 def check_length(count: int) -> None:
     if count > MAX_ITEMS:
         raise Fault("too-large", f"a list may have at most {MAX_ITEMS:,} items")
@@ -80,3 +110,6 @@ for _item in (STRING, INT, NUMBER, BOOL):
     _lists = {"a": list_of(_item), "b": list_of(_item)}
     builtin("==", _lists, BOOL, "Compare item by item.")(operator.eq)
     builtin("!=", _lists, BOOL, "Compare item by item.")(operator.ne)
+    builtin("contains", {"items": list_of(_item), "item": _item}, BOOL, "Whether it has the item.")(
+        operator.contains
+    )

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from sutra.prelude import memory, numbers, text, truth
 from sutra.prelude.builtin import Builtin, internal
 from sutra.types import (
@@ -28,7 +26,7 @@ from sutra.types import (
 from sutra.values import Fuzzy, Slate
 from sutra.world import World
 from sutra_runtime.faults import Fault
-from sutra_runtime.memory.graph import Graph, Nodes
+from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches
 from sutra_runtime.records.records import Records
 
@@ -37,12 +35,6 @@ Table = dict[tuple[Type, Type], Builtin]
 
 def _table(*rows: tuple[Type, Type, Any], batched: bool = False) -> Table:
     return {(a, b): internal(run, [a], b, batched=batched) for a, b, run in rows}
-
-
-def _all_nodes(graph: Graph) -> Nodes:
-    nodes = Nodes.one_set(graph, np.arange(len(graph.labels)))
-    nodes.entries = graph.entries
-    return nodes
 
 
 def _search_nodes(world: World, nodes: Nodes) -> Any:
@@ -63,7 +55,7 @@ IMPLICIT: Table = _table(
     *((slate, VECTOR, lambda slate: slate.vector) for slate in (AXON, VECTOR_DICT)),
     *((book, CODEBOOK, lambda book: book) for book in BOOKS if book != CODEBOOK),
     *((book, ENTRIES, lambda book: book.entries) for book in BOOKS),
-    (GRAPH, NODES, _all_nodes),
+    (GRAPH, NODES, lambda graph: Nodes.of(graph.entries)),
     (NODES, ENTRIES, _search_nodes),
     (list_of(STRING), ENTRIES, lambda world, texts: world.codebook_of(texts).entries),
     (list_of(VECTOR), ENTRIES, lambda world, rows: memory.vector_list(world, rows).entries),

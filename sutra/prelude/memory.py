@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sutra.prelude.builtin import Param, Topic, copying
+from sutra.prelude.builtin import REQUIRED, Param, Topic, copying
 from sutra.types import (
     BOOL,
     CODEBOOK,
@@ -18,14 +18,15 @@ from sutra.types import (
     NUMBER,
     STRING,
     VECTOR,
+    Type,
     list_of,
 )
 from sutra.values import VectorMap
 from sutra.world import World
 from sutra_runtime.arrays import Floats, dots, unit
 from sutra_runtime.faults import Fault
-from sutra_runtime.memory import rank, snap
-from sutra_runtime.memory.codebook import Codebook, Entries, VectorList
+from sutra_runtime.memory import learned, rank, snap
+from sutra_runtime.memory.codebook import MEANING, Codebook, Entries, VectorList, blend, check_view
 from sutra_runtime.memory.displacement import predict, study
 from sutra_runtime.memory.graph import Graph, Nodes, as_graph
 from sutra_runtime.memory.matches import Matches, unjudged
@@ -39,14 +40,30 @@ _RELATION = Param(STRING, verify=lambda book, name: as_graph(book).relation(name
 _MATCH = {"m": MATCH}
 _SETS = {"a": NODES, "b": NODES}
 
-builtin(
-    "snap",
-    {"v": VECTOR, "where": ENTRIES, "at_least": _AT_LEAST},
-    MATCH,
+_BY = Param(STRING, MEANING, named=True, vet=check_view)
+_TEXT = Param(STRING, each=True)
+_COMBINE = Param(STRING, "bundle", named=True, vet=learned.way)
+
+
+@builtin(
+    "snap", {"v": VECTOR, "where": ENTRIES, "at_least": _AT_LEAST, "by": _BY}, MATCH, batched=True
+)
+def snap_vector(v: Floats, where: Entries, at_least: float | None, by: str) -> Matches:
     """Which entry is this, under the noise? With `at_least`, which entry means about this, with
-    at least that cosine? The match is not found unless the answer is clear.""",
+    at least that cosine? The match is not found unless the answer is clear."""
+    return snap.snap(v, where.by(by), at_least)
+
+
+@builtin(
+    "snap",
+    {"text": _TEXT, "where": ENTRIES, "at_least": _AT_LEAST, "by": _BY._replace(default=REQUIRED)},
+    MATCH,
     batched=True,
-)(snap.snap)
+)
+def snap_text(text: list[str], where: Entries, at_least: float | None, by: str) -> Matches:
+    """Search for a text by its `"spelling"`, its `"meaning"` or `"both"`."""
+    space, where = where.book.space, where.by(by)
+    return snap.snap(blend(by, lambda: space.embed(text), text, space.width), where, at_least)
 
 
 @builtin("snap", {"v": VECTOR, "at_least": _AT_LEAST}, MATCH, batched=True)
@@ -66,12 +83,17 @@ builtin(
         "k": Param(INT, 10),
         "metric": Param(STRING, "cosine"),
         "approximate": _APPROXIMATE,
+        "by": _BY,
     },
     list_of(MATCH),
     """The `k` closest entries, best first, without judging them. With `metric: "euclidean"` the
     score is the distance.""",
     batched=True,
-)(rank.nearest)
+)(
+    lambda v, where, k, metric, approximate, by: rank.nearest(
+        v, where.by(by), k, metric, approximate
+    )
+)
 
 builtin(
     "cone",
@@ -164,6 +186,27 @@ builtin(
     NUMBER,
     "The mean cosine of each such edge's displacement with the mean of the others.",
 )(lambda graph, relation: study(graph, relation).consistency)
+builtin(".relations", {"graph": GRAPH}, CODEBOOK, "The names of its relations.")(
+    operator.attrgetter("relations")
+)
+
+
+@builtin(".edges()", {"graph": GRAPH, "at": NODES}, list_of(Type("tuple", (STRING,) * 3)))
+def edges(graph: Graph, at: Nodes) -> tuple[tuple[str, str, str], ...]:
+    """Every subject, relation and object that starts or ends at these nodes, sorted."""
+    return tuple(graph.edges((at | Nodes.one_set(graph, at.ids[:0])).ids))
+
+
+@builtin(".mentions()", {"graph": GRAPH, "text": STRING}, NODES)
+def mentions(graph: Graph, text: str) -> Nodes:
+    """The nodes that a text names, in whole words of any case. A name inside a longer one does
+    not count."""
+    return graph.named_in(text)
+
+
+builtin("contains", {"items": NODES, "item": STRING}, BOOL, "Whether it has a node of that name.")(
+    lambda nodes, name: name in nodes.names()[0]
+)
 builtin("|", _SETS, NODES, "Union.", batched=True)(operator.or_)
 builtin("&", _SETS, NODES, "Intersection.", batched=True)(operator.and_)
 builtin("-", _SETS, NODES, "Difference.", batched=True)(operator.sub)
@@ -180,6 +223,36 @@ def same_nodes(a: Nodes, b: Nodes) -> Any:
 builtin("!=", _SETS, BOOL, "Whether they differ.", batched=True)(
     lambda a, b: [not same for same in same_nodes(a, b)]
 )
+
+
+@builtin(
+    "codebook",
+    {"labels": list_of(STRING), "examples": list_of(VECTOR), "combine": _COMBINE},
+    CODEBOOK,
+)
+@builtin(
+    "codebook",
+    {"labels": list_of(STRING), "examples": list_of(STRING), "combine": _COMBINE},
+    CODEBOOK,
+)
+def learn(world: World, labels: Sequence[str], examples: Sequence[Any], combine: str) -> Codebook:
+    """An entry for each label, learnt from the vectors or texts beside it. Those that share a label
+    combine by `"bundle"`, `"examples"` or `"discriminant"`."""
+    if len(labels) != len(examples) or not labels:
+        title = f"each example needs a label, but {len(examples):,} have {len(labels):,}"
+        raise Fault("bad-value", title)
+    if not all(map(str.strip, labels)):
+        raise Fault("empty-text", "a label has nothing in it")
+    given: Any = list(examples) if isinstance(examples[0], str) else np.concatenate(list(examples))
+    if isinstance(given, np.ndarray):
+        snap.directions(given, "an example")
+    return learned.way(combine)("the codebook", list(labels), given, world.space)
+
+
+@builtin("codebook", {"labels": list_of(STRING)}, CODEBOOK)
+def codebook(world: World, labels: Sequence[str]) -> Codebook:
+    """An entry for each text."""
+    return Codebook("the codebook", labels, world.space)
 
 
 def listed(where: Entries) -> tuple[Matches, ...]:

@@ -1,17 +1,28 @@
 """Strings and printing."""
 
+import math
+import operator
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from sutra.prelude.builtin import Param, Topic, copying
 from sutra.prelude.collections import MAX_ITEMS, check_length
-from sutra.types import INT, NUMBER, STRING, VOID, T, list_of
+from sutra.types import BOOL, INT, NUMBER, STRING, VOID, T, list_of
 from sutra.values import plain, show
-from sutra_runtime.faults import Fault
+from sutra_runtime.faults import Fault, quote
 
 builtin = Topic("Text")
 
 MAX_STRING = 10_000_000
+
+
+_NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
+
+
+def check_size(characters: int) -> None:
+    if characters > MAX_STRING:
+        raise Fault("too-large", f"a string may have at most {MAX_STRING:,} characters")
 
 
 def text_of(value: str | bool | float) -> str:
@@ -24,8 +35,7 @@ def text_of(value: str | bool | float) -> str:
 @builtin("join", {"parts": list_of(STRING), "separator": Param(STRING, "")}, STRING)
 def join(parts: Sequence[str], separator: str) -> str:
     """The parts in one string, with the separator between them."""
-    if sum(map(len, parts)) + len(separator) * (len(parts) - 1) > MAX_STRING:
-        raise Fault("too-large", f"a string may have at most {MAX_STRING:,} characters")
+    check_size(sum(map(len, parts)) + len(separator) * (len(parts) - 1))
     return separator.join(parts)
 
 
@@ -44,6 +54,35 @@ def split(text: str, separator: str | None) -> tuple[str, ...]:
     parts = text if separator == "" else text.split(separator, MAX_ITEMS)
     check_length(len(parts))
     return tuple(parts)
+
+
+@builtin("replace", {"text": STRING, "old": STRING, "new": STRING}, STRING)
+@copying
+def replace(text: str, old: str, new: str) -> str:
+    """The text with every `old` changed to `new`. An empty `old` changes nothing."""
+    check_size(len(text) + (text.count(old) * (len(new) - len(old)) if old else 0))
+    return text.replace(old, new) if old else text
+
+
+builtin("lower", {"text": STRING}, STRING, "In lower case.")(str.lower)
+builtin("upper", {"text": STRING}, STRING, "In upper case.")(str.upper)
+builtin("trim", {"text": STRING}, STRING, "Without the white space at its ends.")(str.strip)
+_PART = {"text": STRING, "part": STRING}
+builtin("contains", _PART, BOOL, "Whether `part` is in the text.")(operator.contains)
+builtin("starts_with", _PART, BOOL, "Whether the text starts with `part`.")(str.startswith)
+builtin("ends_with", _PART, BOOL, "Whether the text ends with `part`.")(str.endswith)
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text)) and math.isfinite(float(text))
+
+
+@builtin("number", {"text": STRING}, NUMBER)
+def number(text: str) -> float:
+    """The number that the text spells, such as `-1.5e3`. `??` handles a text that spells none."""
+    if not is_number(text):
+        raise Fault("bad-value", f"{quote(text)} is not a number", "handle it with `?? fallback`")
+    return float(text)
 
 
 for _name, _params, _returns, _doc, _run in (

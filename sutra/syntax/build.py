@@ -17,6 +17,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 _TEMPLATE_PART = re.compile(r'((?:[^\\{]|\\.)+)|\{((?:[^}"]|"(?:[^"\\]|\\.)*")*)\}')
 _SPELLINGS = {"and": "&&", "or": "||", "not": "!", "~": "!"}
 _SETTINGS = ("substrate", "binding")
+_STORED = ("graph", "codebook")
 
 
 def _unescape(text: str) -> str:
@@ -97,14 +98,28 @@ class Builder:
             return ast.Setting(span, type.name, names[0])
         return ast.Variable(span, names[0], type, None)
 
+    def paths(self, _: Span, *tokens: Token) -> Any:
+        return tuple(self.string(self._span(token), token) for token in tokens)
+
     def from_file(
-        self, span: Span, type: ast.TypeName, name: Token, path: Token, options: Any
+        self, span: Span, type: ast.TypeName, name: Token, paths: Any, options: Any
     ) -> Any:
+        if type.name == "rows" and not options:
+            return ast.Rows(span, self._name(name), paths)
+        if type.name == "rows":
+            return self._wrong(span, "`rows` take no options")
         if type.name not in ("codebook", "graph", "probe"):
             help = 'a table names its rows\' type: `table Films of Film from "films.csv";`'
-            return self._wrong(type.span, "expected `codebook`, `graph` or `probe`", help)
-        origin = self.string(self._span(path), path)
-        return ast.Memory(span, type.name, self._name(name), origin, options or ())
+            return self._wrong(type.span, "expected `codebook`, `graph`, `rows` or `probe`", help)
+        if len(paths) > 1:
+            return self._wrong(paths[1].span, "only `rows` can come from several files")
+        return ast.Memory(span, type.name, self._name(name), paths[0], options or ())
+
+    def stored(self, span: Span, type: ast.TypeName, name: Token, place: Token) -> Any:
+        if type.name not in _STORED:
+            return self._wrong(type.span, "only a `graph` or a `codebook` is declared with `at`")
+        origin = self.string(self._span(place), place)
+        return ast.Memory(span, type.name, self._name(name), origin, writable=True)
 
     def table(self, span: Span, type: ast.TypeName, name: Token, row: Token, path: Token) -> Any:
         if type.name != "table":

@@ -182,6 +182,13 @@ class Memory(NamedTuple):
     origin: Literal | ListLiteral
     options: tuple[Argument, ...] = ()
     row_type: Name | None = None  # a table's
+    writable: bool = False
+
+
+class Rows(NamedTuple):
+    span: Span
+    name: Name
+    origins: tuple[Literal, ...]
 
 
 class Field(NamedTuple):
@@ -215,5 +222,5 @@ class Function(NamedTuple):
     body: Block
 
 
-Declaration = Roles | Memory | Record | Setting | Function
+Declaration = Roles | Memory | Rows | Record | Setting | Function
 Statement = Variable | Block | If | Loop | Foreach | Return | Evaluate | Declaration

@@ -1,36 +1,24 @@
 """Closed-form fits from labelled vectors. Axes: n examples, d components, c classes."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices
-
-
-class Discriminant(NamedTuple):
-    """A view of vectors in which each class varies alike in every direction."""
-
-    centre: Floats  # (d,)
-    whitener: Floats  # (d, d)
-    means: Floats  # (c, d), in that view
-
-    def view(self, vectors: Floats) -> Floats:
-        return (vectors - self.centre) @ self.whitener
+from sutra_runtime.arrays import Floats, Indices, dots
 
 
 def _shrunk(spread: Floats, freedom: int) -> Floats:
     """Pull a second moment towards a sphere, the more so the fewer examples it rests on."""
     width = len(spread)
-    pull = 0.1 + 0.9 * width / (width + 4 * freedom)
+    pull = 0.1 + 0.9 * width / (width + 20 * freedom)
     size = max(float(np.trace(spread)) / width, 1e-12)
     shrunk: Floats = (1 - pull) * spread + np.eye(width, dtype=np.float32) * (pull * size)
     return shrunk
 
 
-def discriminant(vectors: Floats, classes: Indices) -> Discriminant:
-    """Linear discriminant analysis with shrinkage. Every class from 0 up must have an example.
+def discriminant(vectors: Floats, classes: Indices) -> tuple[Floats, Floats]:
+    """Weights (d, c) and a bias (c,) that give each class's log odds, by shrinkage LDA.
 
-    scikit-learn's forms a covariance for each class, which thousands of classes rule out.
+    Every class from 0 up must have an example. scikit-learn's LDA forms a covariance for each
+    class, which thousands of classes rule out.
     """
     from scipy import linalg, sparse
 
@@ -43,8 +31,9 @@ def discriminant(vectors: Floats, classes: Indices) -> Discriminant:
     if not within.any():  # examples that never vary say nothing of how a class does
         within, freedom = vectors - centre, 0
     spread = _shrunk(within.T @ within / np.float32(freedom or len(vectors)), freedom)
-    whitener, _ = linalg.lapack.strtri(linalg.cholesky(spread))
-    return Discriminant(centre, whitener, (means - centre) @ whitener)
+    means -= centre
+    weights = linalg.solve(spread, means.T, assume_a="pos")
+    return weights, -centre @ weights - np.float32(0.5) * dots(means, weights.T)
 
 
 def ridge(vectors: Floats, targets: Floats) -> tuple[Floats, Floats]:

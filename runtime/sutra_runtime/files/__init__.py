@@ -1,5 +1,6 @@
 """Reading users' data: word lists, tables, triples and vectors."""
 
+from sutra_runtime.files.grids import read_grid
 from sutra_runtime.files.tables import Row, cell_text, json_value, read_columns, read_table
 from sutra_runtime.files.text import STANDARD_INPUT, bad_line, checked, composed, opened
 from sutra_runtime.files.triples import read_triples
@@ -17,6 +18,7 @@ __all__ = [
     "json_value",
     "opened",
     "read_columns",
+    "read_grid",
     "read_table",
     "read_triples",
     "read_vectors",

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from sutra_runtime import cache, hashing
+from sutra_runtime.algebra.spelling import spelling
 from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
-from sutra_runtime.faults import Fault, did_you_mean, quote
+from sutra_runtime.faults import Fault, did_you_mean, listing, quote
+from sutra_runtime.memory.evidence import SURE
 from sutra_runtime.memory.meaning import MeaningTest
 from sutra_runtime.memory.mentions import Mentions
 from sutra_runtime.memory.pool import Pool
@@ -24,8 +26,34 @@ _MIN_CACHED_TEXTS = 2048
 _ENTRIES_A_BLOCK = 1 << 18
 
 
+MEANING, SPELLING, BOTH = VIEWS = "meaning", "spelling", "both"
+
+Comparison = Callable[[Floats], tuple[Floats, np.ndarray]]
+"""From unit queries (q, d) to every entry's cosine and its log odds: both (q, n)."""
+
+
+def blend(view: str, meanings: Callable[[], Floats], texts: Sequence[str], width: int) -> Floats:
+    """What texts look like to a search by meaning, by spelling or by both."""
+    if view == MEANING:
+        return meanings()
+    return (
+        spelling(texts, width)
+        if view == SPELLING
+        else unit(unit(meanings()) + spelling(texts, width))
+    )
+
+
+def check_view(view: str) -> None:
+    if view not in VIEWS:
+        help = f"choose {listing(map(quote, VIEWS), 'or')}"
+        raise Fault("bad-value", f"a search cannot be by {quote(view)}", help)
+
+
 class Book(ABC):
     """Labelled vectors, known by their positions (ids)."""
+
+    sure = SURE  # the confidence that a match must be above
+    at_least: float | None = None  # what a plain snap asks for, if it cannot test for other text
 
     def __init__(self, name: str, labels: Sequence[str], space: Space) -> None:
         self.name = name
@@ -56,6 +84,11 @@ class Book(ABC):
         """How to tell texts like these from crosstalk, or None if they look alike."""
         return _general_meaning(self.space)
 
+    @property
+    def comparison(self) -> Comparison | None:
+        """How a query is set against the entries, if not by its cosine with each one's vector."""
+        return None
+
 
 @lru_cache(maxsize=4)
 def _general_meaning(space: Space) -> MeaningTest | None:
@@ -67,14 +100,29 @@ def _general_meaning(space: Space) -> MeaningTest | None:
 class Entries:
     """Some of a book's entries, as a place to search. A lasting set is worth keeping on disk."""
 
-    def __init__(self, book: Book, ids: Indices, lasting: bool = False) -> None:
+    def __init__(
+        self, book: Book, ids: Indices, lasting: bool = False, view: str = MEANING
+    ) -> None:
         self.book = book
         self.ids = ids
         self.lasting = lasting
+        self.view = view
+
+    def by(self, view: str) -> Entries:
+        if view == self.view:
+            return self
+        check_view(view)
+        if not isinstance(self.book, Codebook):
+            raise Fault("bad-value", f"{self.book.name} holds only vectors, which have no spelling")
+        return Entries(self.book, self.ids, self.lasting, view)
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.book.comparison if self.view == MEANING else None
 
     @cached_property
     def key(self) -> bytes:
-        return self.ids.tobytes()
+        return self.view.encode() + self.ids.tobytes()
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -108,23 +156,16 @@ class VectorList(Book):
 
 
 class Codebook(Book):
-    """Embedded labels, or labelled bundles of examples. Each is embedded when first needed.
+    """Labels, each embedded when first needed.
 
     Every entry is moved by a small offset drawn from its own label, so that entries which the
     model cannot tell apart still have different vectors.
     """
 
-    def __init__(
-        self,
-        name: str,
-        labels: Iterable[str],
-        space: Space,
-        examples: dict[str, list[str]] | None = None,
-    ) -> None:
+    def __init__(self, name: str, labels: Iterable[str], space: Space) -> None:
         super().__init__(name, list(dict.fromkeys(labels)), space)
         self.is_unit = not space.raw
-        self._examples = examples
-        self._recent_pools = lru_cache(maxsize=16)(self._build_pool)
+        self._recent_pools = lru_cache(maxsize=32)(self._build_pool)
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -168,7 +209,7 @@ class Codebook(Book):
         vectors = np.empty((len(ids), self.space.width), np.float32)
         for block in blocks(len(ids), _ENTRIES_A_BLOCK):
             labels = self.names(ids[block])
-            meant = self._meanings(labels)
+            meant = self._meanings(ids[block])
             moved = hashing.directions("entry", labels, self.space.width)
             moved *= OFFSET
             moved += unit(meant)
@@ -177,38 +218,35 @@ class Codebook(Book):
             )
         return vectors
 
-    def _meanings(self, labels: list[str]) -> Floats:
-        if self._examples is None:
-            return self.space.embed(labels)
-        groups = [self._examples[label] for label in labels]
-        vectors = self.space.embed([text for group in groups for text in group])
-        parts = np.split(vectors, np.cumsum([len(group) for group in groups[:-1]], dtype=np.intp))
-        return np.stack([part.mean(axis=0) for part in parts])
+    def _meanings(self, ids: Indices) -> Floats:
+        return self.space.embed(self.names(ids))
 
     def _texts(self, ids: Indices) -> list[str]:
         """Everything that these entries' vectors depend on, in an order that can be read back."""
-        labels = self.names(ids)
-        if self._examples is None:
-            return labels
-        return [text for label in labels for text in ("", label, *self._examples[label])]
+        return self.names(ids)
 
     def pool(self, entries: Entries) -> Pool:
         return self._recent_pools(entries)
 
     def _build_pool(self, entries: Entries) -> Pool:
-        ids = entries.ids
+        ids, view = entries.ids, entries.view
         texts = self._texts(ids)
 
         def path(suffix: str) -> Path:
-            return self.space.cache_path(suffix, "entries", *texts)
+            return self.space.cache_path(suffix, "entries" if view == MEANING else view, *texts)
+
+        def rows(meanings: Callable[[Indices], Floats]) -> Floats:
+            return blend(view, lambda: meanings(ids), self.names(ids), self.space.width)
 
         if entries.lasting and len(texts) >= _MIN_CACHED_TEXTS:
-            vectors = cache.array(path(".npy"), lambda: self._compute(ids))
-            if len(ids) == len(self.labels):
+            vectors = cache.array(path(".npy"), lambda: rows(self._compute))
+            if len(ids) == len(self.labels) and view == MEANING:
                 self._known = vectors, np.ones(len(ids), dtype=bool)
         else:
-            vectors = self.vectors(ids)
-        return Pool(self.name, vectors, lambda: path(".hnsw"), are_unit=self.is_unit)
+            vectors = rows(self.vectors)
+        # An index's answer is vouched for by the test of meaning, which spellings do not have.
+        index = (lambda: path(".hnsw")) if view == MEANING else None
+        return Pool(self.name, vectors, index, are_unit=self.is_unit or view != MEANING)
 
     @cached_property
     def meaning(self) -> MeaningTest | None:

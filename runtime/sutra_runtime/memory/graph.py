@@ -12,6 +12,8 @@ import numpy as np
 from sutra_runtime.arrays import Flags, Indices, distinct, ranges
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Book, Codebook, Entries
+from sutra_runtime.memory.evidence import SAME_COSINE
+from sutra_runtime.memory.learned import NearestExample
 from sutra_runtime.substrate.space import Space
 
 BACKWARDS = "~"
@@ -29,7 +31,7 @@ class Graph(Codebook):
         space: Space,
     ) -> None:
         super().__init__(name, sorted({*subjects, *objects}), space)
-        self.relations = {relation: code for code, relation in enumerate(sorted(set(relations)))}
+        self._codes = {relation: code for code, relation in enumerate(sorted(set(relations)))}
         self._triples = subjects, relations, objects
         self._adjacency: dict[str, tuple[Indices, Indices]] = {}
         self._having: dict[str, Nodes] = {}
@@ -38,21 +40,38 @@ class Graph(Codebook):
     @cached_property
     def _edges(self) -> tuple[Indices, Indices, Indices]:
         subjects, relations, objects = self._triples
-        codes = np.fromiter(map(self.relations.__getitem__, relations), np.intp, len(relations))
+        codes = np.fromiter(map(self._codes.__getitem__, relations), np.intp, len(relations))
         return self.ids(subjects), codes, self.ids(objects)
+
+    @cached_property
+    def relations(self) -> Codebook:
+        return relation_book(self, list(self._codes))
+
+    def edges(self, ids: Indices) -> list[tuple[str, str, str]]:
+        """The triples that start or end at these nodes, sorted."""
+        nodes, found = Nodes.singles(self, ids), set()
+        for relation in self._codes:
+            there, back = (nodes.hop(mark + relation).names() for mark in ("", BACKWARDS))
+            for name, objects, subjects in zip(self.names(ids), there, back, strict=True):
+                found |= {(name, relation, other) for other in objects}
+                found |= {(other, relation, name) for other in subjects}
+        return sorted(found)
+
+    def named_in(self, text: str) -> Nodes:
+        return Nodes.one_set(self, np.array(sorted(self.mentions(text)), np.intp))
 
     def relation(self, name: str) -> tuple[int, bool]:
         """A relation's code, and whether `name` asks for it backwards."""
-        if name in self.relations:
-            return self.relations[name], False
-        if name.startswith(BACKWARDS) and name[1:] in self.relations:
-            return self.relations[name[1:]], True
+        if name in self._codes:
+            return self._codes[name], False
+        if name.startswith(BACKWARDS) and name[1:] in self._codes:
+            return self._codes[name[1:]], True
         mark = BACKWARDS if name.startswith(BACKWARDS) else ""
-        help = did_you_mean(name, [mark + known for known in self.relations])
+        help = did_you_mean(name, [mark + known for known in self._codes])
         raise Fault(
             "unknown-relation",
             f"{self.name} has no relation {quote(name)}",
-            help or f"it has {listing(map(quote, self.relations))}",
+            help or f"it has {listing(map(quote, self._codes))}",
         )
 
     def adjacency(self, relation: str) -> tuple[Indices, Indices]:
@@ -69,10 +88,19 @@ class Graph(Codebook):
     def having(self, relation: str) -> Nodes:
         """The nodes that have such an edge."""
         if relation not in self._having:
-            nodes = Nodes.one_set(self, np.flatnonzero(np.diff(self.adjacency(relation)[0])))
-            nodes.entries = Entries(self, nodes.ids, lasting=True)
-            self._having[relation] = nodes
+            ids = np.flatnonzero(np.diff(self.adjacency(relation)[0]))
+            self._having[relation] = Nodes.of(Entries(self, ids, lasting=True))
         return self._having[relation]
+
+
+def relation_book(graph: Graph, names: list[str]) -> Codebook:
+    """Each is known by its name and by its words: `directed_by` and `directed by`."""
+    if not names:
+        return Codebook(f"{graph.name}.relations", [], graph.space)
+    words = [name.replace("_", " ").strip() or name for name in names]
+    book = NearestExample(f"{graph.name}.relations", names * 2, names + words, graph.space)
+    book.at_least = SAME_COSINE
+    return book
 
 
 def as_graph(book: Book) -> Graph:
@@ -89,6 +117,8 @@ class Nodes:
     `home` is the graph, or None for the empty set that belongs to no graph.
     """
 
+    is_shared = False
+
     def __init__(self, home: Graph | None, offsets: Indices, ids: Indices) -> None:
         self.home = home
         self.offsets = offsets
@@ -97,6 +127,13 @@ class Nodes:
     @classmethod
     def one_set(cls, home: Graph | None, ids: Indices) -> Nodes:
         return cls(home, np.array([0, len(ids)]), ids)
+
+    @classmethod
+    def of(cls, entries: Entries) -> Nodes:
+        """A set that is kept, and may be large, so that rows share it and never copy it."""
+        nodes = cls.one_set(as_graph(entries.book), entries.ids)
+        nodes.entries, nodes.is_shared = entries, True
+        return nodes
 
     @classmethod
     def singles(cls, home: Graph, ids: Indices) -> Nodes:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Entries
-from sutra_runtime.memory.evidence import TWIN_COSINE, Findings, Verdict
+from sutra_runtime.memory.evidence import SURE, TWIN_COSINE, Findings, Verdict
 from sutra_runtime.memory.graph import Nodes, as_graph
 
 Home = TypeVar("Home")
@@ -25,6 +25,14 @@ class Match(NamedTuple):
     label: str | None
     score: float
     confidence: float | None
+
+
+class Guess(NamedTuple):
+    """A match, with the label that it would have if its score were no object."""
+
+    found: bool
+    label: str | None
+    score: float
 
 
 class Search:
@@ -45,20 +53,21 @@ class Search:
         title = f"not found in {self.where.book.name}: there is no candidate"
         return Fault("not-found", title, FALLBACK)
 
-    def survey(self, rows: Indices) -> tuple[Floats, Flags]:
-        """Every entry's cosine, and which entries are the winner or its twins: both (q, n)."""
-        entries = self.where.pool.matrix.rows
-        cosines = self.queries(rows) @ entries.T
-        winners = cosines.argmax(axis=1)
+    def survey(self, rows: Indices) -> tuple[Floats, np.ndarray, Flags]:
+        """Every entry's cosine, its merit, and whether it is the winner or a twin: all (q, n)."""
+        entries, queries = self.where.pool.matrix.rows, self.queries(rows)
+        compare = self.where.comparison
+        cosines, merits = compare(queries) if compare else (queries @ entries.T,) * 2
+        winners = merits.argmax(axis=1)
         twins = entries[winners] @ entries.T > TWIN_COSINE
         twins[np.arange(len(winners)), winners] = True
-        return cosines, twins
+        return cosines, merits, twins
 
     def leaders(self, row: int) -> list[tuple[str, float]]:
         """The three best entries, quoted, with their cosines."""
-        (cosines,), _ = self.survey(np.array([row]))
-        top = np.argpartition(-cosines, min(3, len(cosines)) - 1)[:3]
-        top = top[np.lexsort((top, -cosines[top]))]
+        (cosines,), (merits,), _ = self.survey(np.array([row]))
+        top = np.argpartition(-merits, min(3, len(merits)) - 1)[:3]
+        top = top[np.lexsort((top, -merits[top]))]
         names = map(quote, self.where.book.names(self.where.ids[top]))
         return list(zip(names, cosines[top].tolist(), strict=True))
 
@@ -156,14 +165,24 @@ class Matches(Rows[Search]):
             for id, score, sure, verdict in zip(*columns, strict=True)
         ]
 
+    def guesses(self) -> list[Guess]:
+        columns: Any = self.home.findings
+        entry, score, confidence, verdict = (column[self.rows] for column in columns)
+        is_sure = confidence > (self.home.where.book.sure if self.home.where.comparison else SURE)
+        hopeful = np.isin(verdict, (Verdict.WEAK, Verdict.MEANING)) & is_sure | self.found
+        labels = np.full(len(self), None)
+        labels[hopeful] = self.home.where.book.names(entry[hopeful])
+        return list(map(Guess, self.found.tolist(), labels, score.tolist()))
+
     def runners_up(self) -> Matches:
         """The best entry that is neither the winner nor its twin."""
         where = self.home.where
         ids, scores = np.zeros(len(self), np.intp), np.full(len(self), -np.inf, np.float32)
         for block in blocks(len(self) if len(where.ids) else 0, 64):
-            cosines, twins = self.home.survey(self.rows[block])
-            cosines[twins] = -np.inf
-            ids[block], scores[block] = where.ids[cosines.argmax(axis=1)], cosines.max(axis=1)
+            cosines, merits, twins = self.home.survey(self.rows[block])
+            best = np.arange(len(twins)), np.where(twins, -np.inf, merits).argmax(axis=1)
+            ids[block] = where.ids[best[1]]
+            scores[block] = np.where(twins[best], -np.inf, cosines[best])
         none = np.isinf(scores) | self.absent
         second = unjudged(where, ids, np.where(none, np.float32(0), scores))
         second.home.findings.verdict[none] = Verdict.EMPTY

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sutra_runtime.arrays import Floats, Indices, blocks, dots, lengths, unit
 from sutra_runtime.faults import Fault, quote
-from sutra_runtime.memory.codebook import Entries
+from sutra_runtime.memory.codebook import Comparison, Entries
 from sutra_runtime.memory.evidence import TWIN_COSINE
 from sutra_runtime.memory.matches import Matches, unjudged
 from sutra_runtime.memory.pool import Pool
@@ -33,6 +33,8 @@ def nearest(
     """The k entries closest to each query. The score is the cosine, or the Euclidean distance."""
     if metric == "cosine":
         queries = directions(queries, "the query")
+        if compare := where.comparison:
+            return _by_examples(compare, queries, where, k)
 
         def cosine(_: slice, products: list[Scores], squares: Scores) -> Scores:
             return np.divide(products[0], np.sqrt(np.maximum(squares, 1e-30)), out=products[0])
@@ -74,6 +76,16 @@ def cone(
     steps = (0.25, 1, 4) if approximate else ()
     aims = [unit(origins + step * lengths(origins)[:, None] * headings) for step in steps]
     return _rank([origins, headings], alignment, where, k, aims)
+
+
+def _by_examples(compare: Comparison, queries: Floats, where: Entries, k: int) -> Ranking:
+    check_k(k)
+    return [
+        tuple(unjudged(where, best, cosines[best]).split())
+        for block in blocks(len(queries), 256)
+        for cosines, logits in zip(*compare(queries[block]), strict=True)
+        for best in [np.argsort(-logits, kind="stable")[:k]]
+    ]
 
 
 def check_k(k: int) -> None:

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from sutra_runtime.algebra.vectors import softmax
 from sutra_runtime.arrays import Flags, Floats, Indices, blocks, lengths
 from sutra_runtime.faults import Fault, listing, quote
-from sutra_runtime.memory.codebook import Entries
+from sutra_runtime.memory.codebook import MEANING, Comparison, Entries
 from sutra_runtime.memory.evidence import SAME_COSINE, Findings, Verdict
 from sutra_runtime.memory.index import Index
 from sutra_runtime.memory.kernels import cores_for
@@ -15,6 +16,8 @@ from sutra_runtime.memory.scan import Contenders, contenders
 
 _QUERIES_A_BLOCK = 1024
 _CLEAR = 0.999
+# By spelling, a name with a slip in it scores above this.
+_CLOSE_IN_SPELLING = 0.5
 _NEIGHBOURS = 8
 _FIRST_BREADTH = 32
 # One more unit of breadth costs about as much as this many entries of an exact search.
@@ -36,6 +39,8 @@ def snap(queries: Floats, where: Entries, at_least: float | None = None) -> Matc
     """Judge each query (q, d). With `at_least`, a text that only means about the same will do."""
     if at_least is not None and not -1 <= at_least <= 1:
         raise Fault("bad-value", f"`at_least` is a cosine, from -1 to 1, but this is {at_least:g}")
+    if at_least is None:
+        at_least = where.book.at_least if where.view == MEANING else _CLOSE_IN_SPELLING
     queries = directions(queries, "the query")
     count = len(queries)
     findings = Findings(
@@ -45,9 +50,12 @@ def snap(queries: Floats, where: Entries, at_least: float | None = None) -> Matc
         np.full(count, Verdict.EMPTY, np.int8),
     )
     if len(where.ids):
-        index = where.pool.index_for(count)
+        compare = where.comparison
+        index = None if compare else where.pool.index_for(count)
         pending = _ask_index(index, queries, where, findings) if index else None
-        if pending is None:
+        if compare:
+            _ask_examples(compare, queries, where, findings)
+        elif pending is None:
             _ask_everything(queries, where, at_least is None, findings)
         elif len(pending):
             part = Findings(*(column[pending] for column in findings))
@@ -81,10 +89,9 @@ class _Snap(Search):
                 pair = listing(name for name, _ in self.leaders(row)[:2])
                 why = f"{pair} are about as likely as each other"
             case Verdict.TWINS:
-                twins = self.where.ids[self.survey(np.array([row]))[1][0]]
-                why = (
-                    f"{book.space.name} cannot tell {listing(map(quote, book.names(twins)))} apart"
-                )
+                twins = self.where.ids[self.survey(np.array([row]))[2][0]]
+                judge = book.space.name if self.where.view == MEANING else "spelling"
+                why = f"{judge} cannot tell {listing(map(quote, book.names(twins)))} apart"
             case Verdict.WEAK:
                 why = f"the best score is under {self._at_least:g}"
             case _:
@@ -113,6 +120,20 @@ def _ask_everything(queries: Floats, where: Entries, plain: bool, findings: Find
                 other = _is_other_text(queries[block], winners, part, where, rough)
                 part.verdict[other & (part.verdict == Verdict.FOUND)] = Verdict.MEANING
             _record(findings, block, part)
+
+
+def _ask_examples(compare: Comparison, queries: Floats, where: Entries, findings: Findings) -> None:
+    """What is put to learnt entries is a new text, so it is not tested for being one."""
+    odds = where.pool.odds
+    for block in blocks(len(queries), 256):
+        cosines, logits = compare(queries[block])
+        best = np.arange(len(logits)), logits.argmax(axis=1)
+        score, share = cosines[best], softmax(logits)[best]
+        noise = np.exp(odds.log_noise - odds.log_likelihood(score.astype(np.float64)))
+        confidence = 1 / (1 / share + noise)
+        verdict = np.where(noise > 1 / share - 1, Verdict.NOISE, Verdict.RIVAL)
+        verdict *= confidence <= where.book.sure
+        _record(findings, block, Findings(best[1], score.clip(-1, 1), confidence, verdict))
 
 
 def _ask_index(index: Index, queries: Floats, where: Entries, findings: Findings) -> np.ndarray:

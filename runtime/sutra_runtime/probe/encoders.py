@@ -7,7 +7,7 @@ import numpy as np
 
 from sutra_runtime.algebra.fitting import discriminant, ridge
 from sutra_runtime.algebra.vectors import softmax
-from sutra_runtime.arrays import Floats, Indices, dots
+from sutra_runtime.arrays import Floats, Indices
 from sutra_runtime.probe.concepts import ConceptSpace, Example, Term, bundles, term_vectors
 from sutra_runtime.substrate.space import Space
 
@@ -55,26 +55,19 @@ def _sharpened(targets: Floats) -> Floats:
     return sharpened
 
 
-def _linear(states: Floats, classes: Indices) -> tuple[Floats, Floats]:
-    centre, whitener, means = discriminant(states, classes)
-    weights: Floats = whitener @ means.T
-    bias: Floats = -centre @ weights - np.float32(0.5) * dots(means, means)
-    return weights, bias
-
-
 def _classifier(states: Floats, classes: Indices) -> tuple[Floats, Floats]:
     """Logits, cooled to be honest odds on examples that a first fit did not see."""
     spare = np.random.default_rng(0).random(len(classes)) < min(0.2, 2000 / len(classes))
     spare[np.unique(classes, return_index=True)[1]] = False
     temperature = 1.0
     if spare.any():
-        weights, bias = _linear(states[~spare], classes[~spare])
+        weights, bias = discriminant(states[~spare], classes[~spare])
         logits, right = states[spare] @ weights + bias, (np.arange(spare.sum()), classes[spare])
         temperature = max(
             (2 ** (step / 2) for step in range(24)),
             key=lambda t: float(np.log(softmax(logits / t)[right] + _DOUBT / len(bias)).mean()),
         )
-    weights, bias = _linear(states, classes)
+    weights, bias = discriminant(states, classes)
     return weights / temperature, bias / temperature
 
 

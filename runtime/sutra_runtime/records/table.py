@@ -1,6 +1,5 @@
 """Tables: a record type from a header, and a codebook of the rows as records."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -28,12 +27,6 @@ CLOSE_IN_MEANING = 0.5
 _SCORES_A_BLOCK = 1 << 20
 
 
-def field_name(header: str) -> str:
-    """`Calling Code` becomes `calling_code`."""
-    name = re.sub(r"\W+", "_", header.lower()).strip("_") or "column"
-    return f"_{name}" if name[0].isdigit() else f"{name}_" if name in _RESERVED else name
-
-
 class Table(Codebook):
     """Rows, labelled by their first column. A row's vector is exactly its record."""
 
@@ -54,34 +47,18 @@ class Table(Codebook):
 
     @classmethod
     def read(cls, name: str, type_name: str, path: Path, space: Space) -> "Table":
-        rows: dict[str, tuple[int, list[str]]] = {}
-        headers: dict[str, None] = {}
-        for row in files.read_table(path, []):
-            if row.fault:
-                raise row.fault
-            headers |= dict.fromkeys(row.cells)
-            cells = [files.cell_text(row.cells.get(header), path, row.line) for header in headers]
+        grid, rows = files.read_grid(path), dict[str, tuple[int, list[str]]]()
+        for line, cells in grid.rows:
             if not cells or not cells[0]:
-                raise files.bad_line(path, row.line, "this row has no name in its first column")
-            line, earlier = rows.setdefault(cells[0], (row.line, cells))
+                raise files.bad_line(path, line, "this row has no name in its first column")
+            first, earlier = rows.setdefault(cells[0], (line, cells))
             if earlier != cells:
-                problem = f"{quote(cells[0])} also names the row on line {line}"
-                help = f"line {line}: {', '.join(earlier)}\nline {row.line}: {', '.join(cells)}"
-                raise files.bad_line(path, row.line, problem, help)
+                problem = f"{quote(cells[0])} also names the row on line {first}"
+                help = f"line {first}: {', '.join(earlier)}\nline {line}: {', '.join(cells)}"
+                raise files.bad_line(path, line, problem, help)
         if not rows:
             raise Fault("empty", f"{name} has no rows in {path}")
-        fields: dict[str, str] = {}
-        for header in headers:
-            if (other := fields.setdefault(field_name(header), header)) != header:
-                problem = f"the columns {quote(other)} and {quote(header)} would have one name"
-                raise Fault("bad-file", f"{path}: {problem}")
-        grid = [cells + [""] * (len(fields) - len(cells)) for _, cells in rows.values()]
-        return cls(
-            name,
-            type_name,
-            dict(zip(fields, map(list, zip(*grid, strict=True)), strict=True)),
-            space,
-        )
+        return cls(name, type_name, grid._replace(rows=[*rows.values()]).columns(_RESERVED), space)
 
     def _compute(self, ids: Indices) -> Floats:
         return self.record.pack(np.column_stack([cells[ids] for cells in self._cells.values()]))

@@ -82,7 +82,7 @@ def vocabulary(book: Codebook) -> list[Sheet]:
 
 
 def displacement(graph: Graph) -> list[Sheet]:
-    studies = {relation: study(graph, relation) for relation in graph.relations}
+    studies = {relation: study(graph, relation) for relation in graph.relations.labels}
     rows: list[tuple[Cell, ...]] = [
         (
             name,

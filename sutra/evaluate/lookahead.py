@@ -1,0 +1,50 @@
+"""Letting a loop embed its texts in batches.
+
+Before some rounds run one by one, the part of the body that leads to an embedding is run for all
+of them together, on a scratch batch. That only fills caches, so it cannot change a result.
+"""
+
+from collections.abc import Callable, Iterator
+
+from sutra import ir
+
+Test = Callable[[ir.Statement], bool]
+
+
+def _reads(node: ir.Statement) -> set[int | str]:
+    """Slots, and the names of globals."""
+    return {part[0] for part in ir.walk(node) if isinstance(part, ir.Load | ir.LoadGlobal)}
+
+
+def _sets(node: ir.Statement) -> set[int | str]:
+    return {part[0] for part in ir.walk(node) if isinstance(part, ir.Store | ir.StoreGlobal)}
+
+
+def _outermost(node: ir.Statement, is_slow: Test) -> Iterator[ir.Statement]:
+    if is_slow(node):
+        yield node
+    else:
+        for part in ir.parts(node):
+            yield from _outermost(part, is_slow)
+
+
+def preview(body: ir.Block, is_slow: Test, needed: set[int | str]) -> ir.Block:
+    """What of `body` its slow calls depend on. `needed` is the variables read later, and grows."""
+    kept: list[ir.Statement] = []
+    for step in reversed(body):
+        if isinstance(step, ir.Sequence):
+            kept += reversed(preview(step.steps, is_slow, needed))
+            continue
+        if isinstance(step, ir.If):
+            sides = [preview(side, is_slow, needed) for side in (step.then, step.otherwise)]
+            if any(sides):
+                kept.append(ir.If(step.condition, *sides))
+                needed |= _reads(step.condition)
+            continue
+        slow = list(_outermost(step, is_slow))
+        inputs = {name for call in slow for name in _reads(call)}
+        is_guarded = slow and any(isinstance(n, ir.Choose | ir.While) for n in ir.walk(step))
+        for part in [step] if is_guarded or _sets(step) & (needed | inputs) else reversed(slow):
+            kept.append(part)
+            needed |= _reads(part)
+    return tuple(reversed(kept))
