@@ -3,8 +3,10 @@
 import argparse
 import csv
 import random
+import statistics
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -68,6 +70,19 @@ class Bench:
             edges[row["relation"]][row["subject"]].add(row["object"])
             edges["~" + row["relation"]][row["object"]].add(row["subject"])
         return edges
+
+
+def seconds(work, repeats):
+    """The median, after a first run that fills caches."""
+    # Idle threads of the library that ran last spin for a while, and would slow this one.
+    time.sleep(0.3)
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 def header(*cells):

@@ -1,14 +1,12 @@
 """Sutra's speed, as a ratio to a baseline measured in the same run. Above 1, Sutra is faster."""
 
-import statistics
 import subprocess
 import sys
-import time
 
 import numpy as np
 import torch
 import torchhd
-from common import SUTRA, Bench, header, row, share
+from common import SUTRA, Bench, header, row, seconds, share
 
 import sutra
 
@@ -28,19 +26,6 @@ function list<string> unpack(vector packed) {
     return [read.a, read.b, read.c, read.d, read.e, read.f];
 }
 """
-
-
-def seconds(work, repeats):
-    """The median, after a first run that fills caches."""
-    # Idle threads of the library that ran last spin for a while, and would slow this one.
-    time.sleep(0.3)
-    work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def _ms(time):

@@ -10,12 +10,25 @@ from sutra.source import Span
 from sutra_runtime.faults import Fault
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PASSWORD = re.compile(
+    r"""(postgres(?:ql)?:/+[^:@/\s]*:(?=[^"\n]{0,999}@)|[?&]password=)((?<=:)[^"\n]*(?=@)|[^&"\s]*)""",
+    re.I,
+)
 _CONTEXT = 60
 
 
 def printable(text: str) -> str:
     """Escape whatever a terminal would obey, apart from tabs and line ends."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _without_passwords(text: str) -> str:
+    """Stars take a password's place one for one, so that columns stay as they are."""
+    return (
+        _PASSWORD.sub(lambda found: found[1] + "*" * len(found[2]), text)
+        if "postgres" in text.lower()
+        else text
+    )
 
 
 def one_line(text: str) -> str:
@@ -31,7 +44,7 @@ class Diagnostic(NamedTuple):
 
     @classmethod
     def of(cls, fault: Fault, span: Span | None = None) -> "Diagnostic":
-        return cls(fault.code, fault.title, span, help=fault.help)
+        return cls(fault.code, _without_passwords(fault.title), span, help=fault.help)
 
     def brief(self) -> str:
         return one_line(f"{self.span}: {self.title}" if self.span else self.title)
@@ -51,7 +64,7 @@ class Diagnostic(NamedTuple):
                 f"{gutter} | {carets} {self.label}".rstrip(),
             ]
         lines += [f"{gutter} = help: {line}" for line in (self.help or "").split("\n") if line]
-        return printable("\n".join(lines))
+        return printable(_without_passwords("\n".join(lines)))
 
 
 def in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
@@ -62,7 +75,7 @@ def in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 def _excerpt(span: Span) -> list[str]:
     """The span's first line, in three parts, each cut to a readable length."""
-    text = span.source.text
+    text = _without_passwords(span.source.text)
     start = span.start - span.column + 1
     end = text.find("\n", span.start)
     end = len(text) if end < 0 else end

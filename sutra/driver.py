@@ -1,7 +1,9 @@
 """Source in, values or diagnostics out. Every front end goes through here."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,8 +22,10 @@ from sutra.source import Source
 from sutra.syntax.parse import parse
 from sutra.types import NODES, SCALARS, VECTOR, Type
 from sutra.values import plain
+from sutra_runtime.algebra.binding import name_of
 from sutra_runtime.arrays import blocks, keep_freed_memory
 from sutra_runtime.faults import Fault, did_you_mean, listing
+from sutra_runtime.stores.session import Session
 
 ROWS_A_BATCH = 2048
 
@@ -52,7 +56,44 @@ class Program:
         self._machine = Machine(self._module.world, self._module.functions)
         self._max_steps = options.max_steps
         self._write = write
+        self._origin = source, options, Path.cwd()
+        self._session = self._module.session if self._module.session.stores else None
+        self._writes_at_start = 0
         keep_freed_memory()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is compiled afresh, from the same text and files, and runs its own top level."""
+        source, options, folder = self._origin
+        places = [store.place for store in self._module.session.stores]
+        is_fleeting = any(not (place.path or place.url) for place in places)
+        if (
+            is_fleeting
+            and "_globals" in vars(self)
+            and self._module.session.writes > self._writes_at_start
+        ):
+            title = "this program has written to memory with no place, which a copy would lack"
+            raise UsageError([Diagnostic("usage", title, help="declare that memory with `at`")])
+        return Program, (
+            Source(source.name, source.text, folder / source.folder),
+            options.anchored(folder),
+            print,
+        )
+
+    def _writes(self, function: ir.Function) -> bool:
+        if function.name:
+            return self._machine.writes(ir.Call(function.name, (), None))  # type: ignore[arg-type]
+        return any(map(self._machine.writes, ir.walk(*function.body)))
+
+    def shares_writes(self, name: str) -> bool:
+        """Whether copies of the program that ran this function could not be kept apart."""
+        is_placed = any(
+            store.place.path or store.place.url for store in self._module.session.stores
+        )
+        return self._writes(self.function(name)) or (is_placed and self._writes(self._module.top))
+
+    def start(self) -> None:
+        """Open the stores and run the top level, unless that has been done."""
+        self._globals  # noqa: B018
 
     @property
     def functions(self) -> Mapping[str, ir.Function]:
@@ -61,13 +102,15 @@ class Program:
     def run(self, *args: Any, **named: Any) -> Any:
         """Call `main`. A program without one only runs its top level."""
         if "main" not in self.functions and not args and not named:
-            self._globals  # noqa: B018
+            self.start()
             return None
         return self.call("main", *args, **named)
 
     def call(self, name: str, /, *args: Any, **named: Any) -> Any:
         """Call a function once."""
-        outcome = self.batch(name, Inputs([[arg] for arg in self._order(name, args, named)], 1))
+        outcome = self.batch(
+            name, Inputs([[arg] for arg in self._order(name, args, named)], 1), write=self._write
+        )
         if fault := outcome.faults.get(0):
             raise (SutraError if fault.span else UsageError)([fault])
         return outcome.values[0]
@@ -84,6 +127,7 @@ class Program:
                 [Diagnostic("usage", f"`map` needs sequences of one length, but got {found}")]
             )
         count = sizes.pop()
+        self.start()
         with reporting():
             is_vector = self.function(name).returns == VECTOR
             results: Any = (
@@ -94,7 +138,7 @@ class Program:
         for block in blocks(count, ROWS_A_BATCH):
             size = block.stop - block.start
             values, faults, prints = self.batch(
-                name, Inputs([given[block] for given in inputs], size)
+                name, Inputs([given[block] for given in inputs], size), halt=True
             )
             last = min(faults, default=size)
             for row in sorted(row for row in prints if row <= last):
@@ -116,34 +160,64 @@ class Program:
             )
         return self.functions[name]
 
-    def batch(self, name: str, rows: Inputs, guesses: bool = False) -> Outcome:
-        """Run rows together. They fail alone. With `guesses`, each match comes as a `Guess`."""
-        function, (inputs, count) = self.function(name), rows
-        if not count:
-            return Outcome([], {}, {})
-        batch = Batch(count, self._globals, self._max_steps, self._write)
-        try:
-            with reporting():
-                parameters = zip(function.parameters.items(), inputs, strict=True)
+    def batch(
+        self,
+        name: str,
+        rows: Inputs,
+        *,
+        guesses: bool = False,
+        halt: bool = False,
+        write: Write | None = None,
+    ) -> Outcome:
+        """Run rows together. They fail alone, though with `halt` none writes after one has failed.
+
+        With `guesses`, each match comes as a `Guess`. With `write`, prints go there at once.
+        """
+        function, globals = self.function(name), self._globals
+
+        def run(some: Inputs) -> Outcome:
+            batch = Batch(some.size, globals, self._max_steps, write)
+            try:
+                parameters = zip(function.parameters.items(), some.columns, strict=True)
                 args = [
                     self._admit(batch, name, *parameter, given) for parameter, given in parameters
                 ]
                 column = self._invoke(function, batch, args)
                 values = (
-                    _guesses(column, count) if guesses else _export(column, function.returns, count)
+                    _guesses(column, some.size)
+                    if guesses
+                    else _export(column, function.returns, some.size)
                 )
-        except Abandoned:
-            values = [None] * count
-        return Outcome(values, batch.faults, batch.prints)
+            except Abandoned:
+                values = [None] * some.size
+            return Outcome(values, batch.faults, batch.prints)
+
+        if not rows.size:
+            return Outcome([], {}, {})
+        with reporting():
+            if self._session is None:
+                return run(rows)
+            with self._session.transaction(writes := self._writes(function)):
+                return _in_turn(self._session, run, rows, halt) if writes else run(rows)
 
     @cached_property
     def _globals(self) -> dict[str, Any]:
-        batch = Batch(1, {}, self._max_steps, self._write)
+        batch, top, world = (
+            Batch(1, {}, self._max_steps, self._write),
+            self._module.top,
+            self._module.world,
+        )
         try:
             with reporting():
-                self._invoke(self._module.top, batch, [])
+                if self._session:
+                    self._session.open(world.space, name_of(world.binding))
+                with (
+                    self._session.transaction(self._writes(top)) if self._session else nullcontext()
+                ):
+                    self._invoke(top, batch, [])
         except Abandoned:
             raise SutraError([batch.faults[0]]) from None
+        self._writes_at_start = self._module.session.writes
         return batch.globals
 
     def _invoke(self, function: ir.Function, batch: Batch, args: list[Column]) -> Column:
@@ -183,6 +257,25 @@ class Program:
         if not parts:
             raise Abandoned
         return columns.merge(parts, len(given))
+
+
+def _in_turn(
+    session: Session, run: Callable[[Inputs], Outcome], rows: Inputs, halt: bool
+) -> Outcome:
+    """Run rows one after another, and undo the writes of each that fails."""
+    values: list[Any] = []
+    faults, prints = {}, {}
+    for row in range(rows.size):
+        session.mark()
+        outcome = run(Inputs([given[row : row + 1] for given in rows.columns], 1))
+        session.settle(keep=not outcome.faults)
+        values.append(outcome.values[0])
+        prints[row] = outcome.prints.get(0, [])
+        if outcome.faults:
+            faults[row] = outcome.faults[0]
+            if halt:
+                break
+    return Outcome(values, faults, prints)
 
 
 def _sequence(given: Any) -> Sequence[Any]:

@@ -1,11 +1,14 @@
 """What a caller can choose about a run."""
 
+import os
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sutra_runtime.faults import Fault
+from sutra_runtime.stores.place import is_url
+from sutra_runtime.substrate import names
 
 DEFAULT_MAX_STEPS = 1_000_000
 
@@ -33,6 +36,20 @@ class Options(NamedTuple):
             for path in self.places(name)
         ):
             raise Fault("usage", "`sources` is a dict from declared names to paths")
+
+    def anchored(self, folder: Path) -> "Options":
+        """With its relative paths taken from `folder`, whatever the working directory."""
+
+        def anchor(path: Any) -> Any:
+            return path if is_url(path) else folder / os.path.expanduser(path)  # noqa: PTH111
+
+        is_folder = self.substrate and isinstance(
+            names.resolve(str(self.substrate), folder), names.Folder
+        )
+        return self._replace(
+            substrate=anchor(self.substrate) if is_folder else self.substrate,
+            sources={name: [*map(anchor, self.places(name))] for name in self.sources or {}},
+        )
 
     def places(self, name: str) -> list[Any]:
         """Where the caller wants a declaration read from. Only `rows` can use several."""

@@ -124,7 +124,7 @@ def _plain(value: Any) -> Any:
         case dict():
             return {key: _plain(item) for key, item in value.items()}
         case Book():
-            return list(value.labels)
+            return value.listing()
     return value
 
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import postgres
 import pytest
 from hypothesis import settings
 
@@ -59,6 +60,23 @@ def small_probe(private_cache, tmp_path_factory):
     folder = tmp_path_factory.mktemp("probe") / "analogies.probe"
     probe.train("distilbert/distilgpt2", folder, analogies.read(analogies.SAMPLE), Method())
     return folder
+
+
+@pytest.fixture(scope="session")
+def server():
+    if not postgres.programs():
+        assert not os.environ.get("CI"), "CI must test on PostgreSQL"
+        pytest.skip("put PostgreSQL with pgvector on the PATH to test its stores")
+    with postgres.Server() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def place(request, tmp_path):
+    """A place for a new store, of each kind."""
+    if request.param == "sqlite":
+        return str(tmp_path / "store.db")
+    return request.getfixturevalue("server").new_place()
 
 
 @pytest.fixture

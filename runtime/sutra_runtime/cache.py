@@ -74,35 +74,43 @@ def _checksum(path: Path) -> bytes:
     return b"%08x" % value
 
 
-def _is_whole(path: Path) -> bool:
+def is_whole(path: Path) -> bool:
     try:
         return Path(f"{path}.crc").read_bytes() == _checksum(path)
     except FileNotFoundError:
         return False
 
 
-def built(path: Path, build: Callable[[Path], object]) -> Path:
-    """Make sure that `path` holds what `build` writes to the path that it is given.
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One process at a time works on `path`."""
+    from filelock import FileLock
 
-    One process builds while the others wait. The checksum is written last, so a file that was
-    cut short by a kill, or damaged later, is built again.
-    """
     with _reporting():
-        if _is_whole(path):
-            return path
-        from filelock import FileLock
-
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(f"{path}.lock"):
-            if not _is_whole(path):
-                draft = path.with_name(f"draft-{path.name}")
-                try:
-                    build(draft)
-                    checksum = _checksum(draft)
-                    draft.replace(path)
-                finally:
-                    draft.unlink(missing_ok=True)
-                Path(f"{path}.crc").write_bytes(checksum)
+            yield
+
+
+def replace(path: Path, build: Callable[[Path], object]) -> None:
+    """Under the lock. The checksum is written last, so a file cut short by a kill is not whole."""
+    draft = path.with_name(f"draft-{path.name}")
+    try:
+        build(draft)
+        checksum = _checksum(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    Path(f"{path}.crc").write_bytes(checksum)
+
+
+def built(path: Path, build: Callable[[Path], object]) -> Path:
+    """Make sure that `path` holds, undamaged, what `build` writes to the path that it is given."""
+    with _reporting():
+        if not is_whole(path):
+            with locked(path):
+                if not is_whole(path):
+                    replace(path, build)
     return path
 
 

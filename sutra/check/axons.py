@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sutra.check.calls import Given, assign
 from sutra.check.context import Context, Typed, failed
 from sutra.check.convert import apply, attempt, constant, convert, literal
-from sutra.prelude import stores
+from sutra.prelude import slates
 from sutra.prelude.builtin import Param, internal
 from sutra.source import Span
 from sutra.types import AXON, INT, NUMBER, STRING, VECTOR, T
@@ -25,7 +25,7 @@ def added(cx: Context, axon: Typed, key: Typed, value: Typed, span: Span) -> Typ
     earlier = cx.axon_items.get(literal(key))
     cx.axon_items[literal(key)] = NUMBER if (earlier, type) == (NUMBER, INT) else type
     args = [axon, convert(cx, key, STRING), convert(cx, value, type)]
-    return apply(internal(stores.write, [T] * 3, AXON), args, span)
+    return apply(internal(slates.write, [T] * 3, AXON), args, span)
 
 
 def item(cx: Context, given: Sequence[Given], span: Span) -> Typed:
@@ -37,4 +37,4 @@ def item(cx: Context, given: Sequence[Given], span: Span) -> Typed:
         known.pop() if len(known) == 1 and literal(key) is None else cx.axon_items.get(None, VECTOR)
     )
     type = cx.axon_items.get(literal(key), usual)
-    return apply(internal(stores.item, [T] * 3, type), [axon, key, constant(type, T, span)], span)
+    return apply(internal(slates.item, [T] * 3, type), [axon, key, constant(type, T, span)], span)

@@ -15,6 +15,7 @@ from sutra.source import Span
 from sutra.syntax import tree as ast
 from sutra.types import ERROR, MATCH, NOTHING, TUPLE, VARIABLES, VOID, Type
 from sutra_runtime.faults import Fault, did_you_mean, listing
+from sutra_runtime.stores.session import read_only
 
 
 class Given(NamedTuple):
@@ -118,7 +119,8 @@ def call_builtin(
     if any(value.type == ERROR for _, value in given):
         return failed(span)
     shown = name.strip(".()")
-    assigned = [(b, _assign(shown, b.params, given, span)) for b in PRELUDE[name]]
+    overloads = [b for b in PRELUDE[name] if name[0] != "." or b.owner == given[0].value.type]
+    assigned = [(b, _assign(shown, b.params, given, span)) for b in overloads]
     fits = [_fit(b, slots, span, not operator) for b, slots in assigned if isinstance(slots, list)]
     if not fits:
         cx.report(next(problem for _, problem in assigned if isinstance(problem, Diagnostic)))
@@ -141,6 +143,8 @@ def call_builtin(
             "type-mismatch", f"`{name}` on two matches could mean several things", span, help=help
         )
     _verify(cx, best)
+    if best.builtin.writes and (book := best.args[0].book) and not book.writable:
+        cx.report(Diagnostic.of(read_only(book.name), span))
     result = apply(best.builtin, best.args, span, best.returns)
     return result._replace(expr=ir.Print(result.expr)) if best.builtin.prints else result
 
@@ -157,7 +161,7 @@ def _verify(cx: Context, fit: _Fit) -> None:
         faults = []
         for book in books:
             try:
-                if book is None or param.verify(book, text) is not None:
+                if book is None or book.changes or param.verify(book, text) is not None:
                     break
             except Fault as fault:
                 faults.append(fault)

@@ -16,6 +16,7 @@ from sutra.types import ERROR, TUPLE, VOID, Type
 from sutra.world import World
 from sutra_runtime.faults import did_you_mean
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.stores.session import Session
 
 _MAX_DIAGNOSTICS = 50
 
@@ -68,6 +69,7 @@ class Context:
     ) -> None:
         self.world = world
         self.options = options
+        self.session = Session()
         self.check_function = check_function
         self.diagnostics: list[Diagnostic] = []
         self.globals: dict[str, Symbol] = {}

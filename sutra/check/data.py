@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from sutra.check import rows
 from sutra.check.context import Context, Symbol
@@ -19,6 +19,9 @@ from sutra_runtime.memory.given import GivenCodebook, GivenSpace
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.probe.probe import Probe
 from sutra_runtime.records.table import Table
+from sutra_runtime.stores.books import StoredCodebook
+from sutra_runtime.stores.graphs import StoredGraph
+from sutra_runtime.stores.place import Place, is_database, is_url, place_of
 from sutra_runtime.substrate import names
 
 T = TypeVar("T")
@@ -36,16 +39,19 @@ def declare(cx: Context, declarations: Sequence[ast.Memory | ast.Rows]) -> None:
         if isinstance(node, ast.Rows):
             rows.declare(cx, node, _paths(cx, node, node.origins))
     nodes = [node for node in declarations if isinstance(node, ast.Memory)]
+    stores = {id(node): _attempt(cx, node, partial(_place, cx, node)) for node in nodes}
     paths = [next(reversed(_paths(cx, node, [node.origin])), None) for node in nodes]
     # Vectors that a file brings may set the program's space, so they are read before the rest.
     books = [
-        _attempt(cx, node, partial(_given, cx, node, path))
+        _attempt(cx, node, partial(_given, cx, node, path)) if stores[id(node)] is False else None
         for node, path in zip(nodes, paths, strict=True)
     ]
     for node, path, given in zip(nodes, paths, books, strict=True):
         book = (
             _attempt(cx, node, partial(_load, cx, node, path, given)) if given is not None else None
         )
+        if isinstance(place := stores[id(node)], Place):
+            book = _attempt(cx, node, partial(_stored, cx, node, place))
         type = {"graph": GRAPH, "table": TABLE, "probe": PROBE}.get(node.kind, CODEBOOK)
         cx.declare(node.name, Symbol(type, node.name.span, book, fixed=f"a {node.kind}"))
         cx.graphs += [book] if type == GRAPH else []
@@ -56,6 +62,34 @@ def _paths(cx: Context, node: ast.Memory | ast.Rows, origins: Sequence[object]) 
         return [Path(os.path.expanduser(path)) for path in given]  # noqa: PTH111  (it never raises)
     written = (origin.value for origin in origins if isinstance(origin, ast.Literal))
     return [node.span.source.folder / str(path) for path in written]
+
+
+def _place(cx: Context, node: ast.Memory) -> Place | Literal[False]:
+    """Where its store is, if it has one. `from` may name a store too, to read it."""
+    given, written = cx.options.places(node.name.text), getattr(node.origin, "value", None)
+    text, base = (given[-1], Path()) if given else (written, node.span.source.folder)
+    if text is None:
+        return node.writable and Place(node.name.text)
+    can_be = node.kind in ("graph", "codebook") and not node.options
+    if node.writable or (
+        can_be and (is_url(text) or is_database(_paths(cx, node, [node.origin])[-1]))
+    ):
+        return place_of(text, base)
+    return False
+
+
+def _stored(cx: Context, node: ast.Memory, place: Place) -> Codebook:
+    if isinstance(cx.world.space, GivenSpace):
+        raise cx.world.space.refusal()
+    store, kind = (
+        cx.session.store(place, node.writable),
+        StoredGraph if node.kind == "graph" else StoredCodebook,
+    )
+    for name, symbol in cx.globals.items():
+        if isinstance(symbol.place, kind) and symbol.place.store is store:
+            title = f"{name} is already the {node.kind} at {place}"
+            raise Fault("declared-twice", title, "a store holds one graph and one codebook")
+    return kind(node.name.text, store, cx.world.space, node.writable)
 
 
 def _attempt(cx: Context, node: ast.Memory, read: Callable[[], T]) -> T | None:

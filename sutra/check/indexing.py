@@ -8,7 +8,7 @@ from sutra.check.calls import Given, call_builtin, operate
 from sutra.check.context import Context, Typed, after, failed
 from sutra.check.convert import apply, convert, literal
 from sutra.check.zeros import zero
-from sutra.prelude import collections, memory, stores
+from sutra.prelude import collections, memory, slates
 from sutra.prelude.builtin import internal
 from sutra.source import Span
 from sutra.types import (
@@ -102,7 +102,7 @@ def replaced(cx: Context, owner: Typed, key: Typed, value: Typed, span: Span) ->
         case Type("map", (key_type, item)):
             run = memory.with_vector_key if key_type == VECTOR else collections.with_key
         case Type("dict", (key_type, item)):
-            run = stores.write if key_type == VECTOR else collections.with_key
+            run = slates.write if key_type == VECTOR else collections.with_key
         case _ if owner.type == ERROR:
             return owner
         case _:

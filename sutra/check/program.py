@@ -20,6 +20,7 @@ from sutra_runtime.faults import Fault
 from sutra_runtime.memory.given import GivenSpace
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.probe.probe import CONCEPTS
+from sutra_runtime.stores.session import Session
 from sutra_runtime.substrate import names
 from sutra_runtime.substrate.space import open_space
 
@@ -30,6 +31,7 @@ class Module(NamedTuple):
     functions: dict[str, ir.Function]
     graphs: list[Graph]
     homes: spaces.Homes
+    session: Session
 
     def at(self, function: str, end: str) -> "Module":
         """The module as a function's parameter or result sees it, in that value's own space."""
@@ -56,7 +58,7 @@ def check(source: Source, program: Sequence[ast.Statement], options: Options) ->
             raise SutraError(in_order(inferred.problems))
         functions, homes = {n: inferred.placed(f) for n, f in functions.items()}, inferred.homes()
     graphs = [graph for graph in cx.graphs if isinstance(graph, Graph)]
-    return Module(cx.world, functions.pop(""), functions, graphs, homes)
+    return Module(cx.world, functions.pop(""), functions, graphs, homes, cx.session)
 
 
 def _pass(

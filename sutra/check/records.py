@@ -110,6 +110,10 @@ def _filler(cx: Context, name: str, span: Span) -> Codebook | RecordType | None:
     if name in cx.records:
         return cx.records[name].record
     symbol = cx.globals.get(name)
+    if symbol and getattr(symbol.place, "changes", False):
+        help = "a record is read against a fixed set of values; a store can hold the record itself"
+        cx.error("bad-type", f"{name} is a store, so it cannot fill a field", span, help=help)
+        return None
     if symbol and symbol.type in (CODEBOOK, GRAPH, TABLE):
         return symbol.place if isinstance(symbol.place, Codebook) else None
     help = (

@@ -8,17 +8,17 @@ from typing import Annotated
 
 import typer
 
-from sutra.cli import flags, probe
+from sutra.cli import flags, probe, store
 from sutra.cli.flags import Json, Sources, Substrate, Trust
 from sutra.cli.output import err, out
 from sutra.diagnostics import SutraError, UsageError, reporting
-from sutra.driver import Program
+from sutra.driver import ROWS_A_BATCH, Program
 from sutra.options import DEFAULT_MAX_STEPS, Options
 from sutra.source import Source
 from sutra.values import show, to_json
 from sutra_runtime import cache, files
-from sutra_runtime.substrate import store
 from sutra_runtime.substrate.names import DEFAULT
+from sutra_runtime.substrate.store import FILE_NAME, EmbeddingStore
 
 app = typer.Typer(
     help="Vector-symbolic programs over frozen text embeddings.",
@@ -29,6 +29,7 @@ app = typer.Typer(
 )
 
 app.add_typer(probe.app, name="probe")
+app.add_typer(store.app, name="store")
 
 
 # Unknown options reach `args`, so that `-1` can be an argument.
@@ -54,6 +55,9 @@ def run(
     ] = False,
     raw: flags.Raw = False,
     max_steps: flags.MaxSteps = DEFAULT_MAX_STEPS,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="With --each, a Dask scheduler to run on.")
+    ] = None,
     trust_remote_code: Trust = False,
 ) -> None:
     """Run a program's main function."""
@@ -66,6 +70,8 @@ def run(
             )
     if csv and (json or each is None):
         raise typer.BadParameter("--csv needs --each, and cannot go with --json")
+    if cluster and each is None:
+        raise typer.BadParameter("--cluster needs --each")
     if args and each is not None:
         raise typer.BadParameter("with --each, the arguments come from the rows")
 
@@ -73,13 +79,18 @@ def run(
     options = Options(substrate, binding, raw, flags.sources(source), max_steps, trust_remote_code)
     program = Program(Source.read(file), options, say)
     if each is not None:
-        from sutra.cli.each import Format, run_each
+        from sutra.cli.each import Format, Runner, run_each
 
         name = call or "main"
         parameters = list(program.function(name).parameters)
-        runner = partial(map, partial(program.batch, name))
+        runner: Runner = partial(map, partial(program.batch, name))
+        size = ROWS_A_BATCH
+        if cluster:
+            from sutra.cluster import ROWS_A_TASK, spread
+
+            runner, size = partial(spread, cluster, program, name), ROWS_A_TASK
         format: Format = "json" if json else "csv" if csv else "text"
-        if not run_each(parameters, runner, _rows(each), format, say):
+        if not run_each(parameters, runner, _rows(each), format, say, size):
             raise typer.Exit(1)
     elif call is None and not args and "main" not in program.functions:
         program.run()
@@ -167,7 +178,7 @@ def cache_(action: Annotated[CacheAction, typer.Argument()] = CacheAction.show) 
     total = 0
     for folder in cache.folders():
         size = sum(file.stat().st_size for file in folder.iterdir())
-        texts = store.EmbeddingStore(folder).count() if (folder / store.FILE_NAME).exists() else 0
+        texts = EmbeddingStore(folder).count() if (folder / FILE_NAME).exists() else 0
         indexes = len(list(folder.glob("*.hnsw")))
         out(f"{size / 1e6:10,.1f} MB {texts:11,} texts {indexes:3} indexes  {folder.name[:-33]}")
         total += size

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -20,17 +19,16 @@ Format = Literal["text", "json", "csv"]
 Runner = Callable[[Iterator[Inputs]], Iterator[Outcome]]
 
 _FAULTS_SHOWN = 3
-_FORMULA = re.compile(r"[\t\r]|\s*(?![+-]?[\d.]+([eE][+-]?\d+)?$)[=+@-]")
 
 
 def results(
-    rows: Iterator[files.Row], arity: int, run: Runner
+    rows: Iterator[files.Row], arity: int, run: Runner, size: int = ROWS_A_BATCH
 ) -> Iterator[tuple[files.Row, Any, Diagnostic | None, Sequence[str]]]:
     """Each row with its value or its fault, and its prints. Its first cells are the arguments."""
     waiting: deque[list[files.Row]] = deque()
 
     def batches() -> Iterator[Inputs]:
-        while block := list(islice(rows, ROWS_A_BATCH)):
+        while block := list(islice(rows, size)):
             waiting.append(block)
             good = [row.wanted for row in block if not row.fault]
             yield Inputs(list(zip(*good, strict=True))[:arity], len(good))
@@ -46,13 +44,20 @@ def results(
 
 
 def run_each(
-    parameters: Sequence[str], run: Runner, path: Path, format: Format, say: Callable[[str], None]
+    parameters: Sequence[str],
+    run: Runner,
+    path: Path,
+    format: Format,
+    say: Callable[[str], None],
+    size: int,
 ) -> bool:
     """Write one line a row, and tell whether every row succeeded. `say` writes a row's prints."""
     rows = files.read_table(path, parameters, streamed=True)
     line = _CsvLines() if format == "csv" else _json_line if format == "json" else _text_line
     done = failed = 0
-    for done, (row, value, fault, prints) in enumerate(results(rows, len(parameters), run), 1):
+    for done, (row, value, fault, prints) in enumerate(
+        results(rows, len(parameters), run, size), 1
+    ):
         for text in prints:
             say(text)
         if fault and (failed := failed + 1) <= _FAULTS_SHOWN:
@@ -101,4 +106,4 @@ def _cell(value: Any) -> str:
     """A spreadsheet would run text that starts like a formula, so that gets a leading `'`."""
     value = value.label if isinstance(value, Match) else value
     text = "" if value is None else value if isinstance(value, str) else to_json(value)
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if files.is_formula(text) else text

@@ -23,7 +23,11 @@ class Batch:
     """A failed row keeps its first fault, borrows values until its statement ends, and leaves."""
 
     def __init__(
-        self, count: int, globals: dict[str, Any], max_steps: int, write: Callable[[str], object]
+        self,
+        count: int,
+        globals: dict[str, Any],
+        max_steps: int,
+        write: Callable[[str], object] | None,
     ) -> None:
         self.rows = np.arange(count)
         self.globals = dict(globals)
@@ -42,7 +46,7 @@ class Batch:
     def scratch(self, row: Indices, count: int) -> Batch:
         """A batch that starts as copies of one row, and whose prints and faults no one sees."""
         globals = {name: take(column, row) for name, column in self.globals.items()}
-        batch = Batch(count, globals, _SCRATCH_STEPS, self._write)
+        batch = Batch(count, globals, _SCRATCH_STEPS, None)
         batch.is_scratch = True
         return batch
 
@@ -84,9 +88,9 @@ class Batch:
         self._granted = self._left = self._max_steps - int(self._steps[rows].max())
 
     def print(self, rows: Indices, texts: Column) -> None:
-        """A single row prints at once. A batch's prints wait, to come out in row order."""
+        """Unless there is somewhere to write them at once, prints wait to come out in row order."""
         for row, text in zip(rows.tolist(), each(texts, len(rows)), strict=True):
-            if len(self.rows) == 1:
+            if self._write:
                 self._write(text)
             elif row not in self.faults:
                 self.prints.setdefault(row, []).append(text)

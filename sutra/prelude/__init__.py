@@ -7,12 +7,13 @@ from sutra.prelude import (
     numbers,
     patterns,
     probes,
-    stores,
+    slates,
     text,
     truth,
+    writes,
 )
 from sutra.prelude.builtin import PRELUDE
 
-TOPICS = (numbers, truth, text, patterns, collections, algebra, memory, stores, probes)
+TOPICS = (numbers, truth, text, patterns, collections, algebra, memory, writes, slates, probes)
 
 __all__ = ["PRELUDE", "TOPICS"]

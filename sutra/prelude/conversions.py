@@ -73,7 +73,7 @@ ON_DEMAND: Table = _table(
     (NUMBER, FUZZY, truth.degree),
     (NODES, list_of(STRING), lambda nodes: tuple(nodes.names()[0])),
     (NODES, list_of(MATCH), lambda nodes: memory.listed(nodes.entries) if nodes.home else ()),
-    *((book, list_of(STRING), lambda book: tuple(book.labels)) for book in BOOKS),
+    *((book, list_of(STRING), lambda book: tuple(book.listing())) for book in BOOKS),
     *((book, list_of(MATCH), lambda book: memory.listed(book.entries)) for book in BOOKS),
 ) | _table((NODES, VECTOR, memory.node_vector), batched=True)
 

@@ -27,7 +27,7 @@ from sutra_runtime.arrays import Floats, dots, unit
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory import learned, rank, snap
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries, VectorList, blend, check_view
-from sutra_runtime.memory.displacement import predict, study
+from sutra_runtime.memory.displacement import consistency, predict
 from sutra_runtime.memory.graph import Graph, Nodes, as_graph
 from sutra_runtime.memory.matches import Matches, unjudged
 
@@ -172,7 +172,7 @@ builtin(
     NODES,
     "The nodes that have such an edge.",
     batched=True,
-)(Graph.having)
+)(lambda graph, relation: graph.having(relation))
 builtin(
     "predict",
     {"from": NODES, "relation": _RELATION, "k": Param(INT, 1)},
@@ -185,7 +185,7 @@ builtin(
     {"graph": GRAPH, "relation": _RELATION},
     NUMBER,
     "The mean cosine of each such edge's displacement with the mean of the others.",
-)(lambda graph, relation: study(graph, relation).consistency)
+)(consistency)
 builtin(".relations", {"graph": GRAPH}, CODEBOOK, "The names of its relations.")(
     operator.attrgetter("relations")
 )
@@ -211,7 +211,7 @@ builtin("|", _SETS, NODES, "Union.", batched=True)(operator.or_)
 builtin("&", _SETS, NODES, "Intersection.", batched=True)(operator.and_)
 builtin("-", _SETS, NODES, "Difference.", batched=True)(operator.sub)
 builtin("length", {"items": NODES}, INT, batched=True)(lambda nodes: nodes.sizes.tolist())
-builtin("length", {"items": CODEBOOK}, INT)(lambda book: len(book.labels))
+builtin("length", {"items": CODEBOOK}, INT)(lambda book: len(book.entries.ids))
 
 
 @builtin("==", _SETS, BOOL, batched=True)
@@ -257,7 +257,8 @@ def codebook(world: World, labels: Sequence[str]) -> Codebook:
 
 def listed(where: Entries) -> tuple[Matches, ...]:
     """Each entry as an exact match, which stands in for its label, its vector or its node."""
-    return tuple(unjudged(where, where.ids, np.ones(len(where.ids), np.float32)).split())
+    ids = where.book.in_order(where.ids)
+    return tuple(unjudged(where, ids, np.ones(len(ids), np.float32)).split())
 
 
 def node_vector(nodes: Nodes) -> Floats:

@@ -96,6 +96,8 @@ class Builder:
             return self._wrong(span, "only roles can be declared several at a time")
         if type.name in _SETTINGS:
             return ast.Setting(span, type.name, names[0])
+        if type.name in _STORED:
+            return ast.Memory(span, type.name, names[0], ast.Literal(span, None), writable=True)
         return ast.Variable(span, names[0], type, None)
 
     def paths(self, _: Span, *tokens: Token) -> Any:

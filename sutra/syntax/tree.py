@@ -174,7 +174,7 @@ class Roles(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """A codebook, graph or table, from a path or from a list written in place."""
+    """A codebook, graph, table or probe: from a place, from a list, or starting empty."""
 
     span: Span
     kind: str

@@ -143,6 +143,10 @@ def scheme(name: str) -> Binding:
     raise SetupFault("unknown-binding", f"there is no binding scheme {quote(name)}", help)
 
 
+def name_of(binding: Binding) -> str:
+    return next(name for name, known in SCHEMES.items() if known is binding)
+
+
 def key_for(binding: Binding, role: Floats) -> Key:
     """`binding.key(role)`, remembered for single roles."""
     return _remembered_key(binding, role.tobytes()) if len(role) == 1 else binding.key(role)

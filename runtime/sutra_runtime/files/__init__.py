@@ -1,8 +1,9 @@
 """Reading users' data: word lists, tables, triples and vectors."""
 
+from sutra_runtime.files.formats import read_lines
 from sutra_runtime.files.grids import read_grid
 from sutra_runtime.files.tables import Row, cell_text, json_value, read_columns, read_table
-from sutra_runtime.files.text import STANDARD_INPUT, bad_line, checked, composed, opened
+from sutra_runtime.files.text import STANDARD_INPUT, bad_line, checked, composed, is_formula, opened
 from sutra_runtime.files.triples import read_triples
 from sutra_runtime.files.vectors import Labelled, read_vectors
 from sutra_runtime.files.words import read_words
@@ -15,10 +16,12 @@ __all__ = [
     "cell_text",
     "checked",
     "composed",
+    "is_formula",
     "json_value",
     "opened",
     "read_columns",
     "read_grid",
+    "read_lines",
     "read_table",
     "read_triples",
     "read_vectors",

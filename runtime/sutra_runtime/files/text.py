@@ -18,6 +18,8 @@ MAX_LINE = 16_000_000
 _ENCODINGS = ("utf-8", "windows-1252", "utf-16le", "utf-16be")  # anything else would be a guess
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
+_FORMULA = re.compile(r"[\t\r]|\s*(?![+-]?[\d.]+([eE][+-]?\d+)?$)[=+@-]")
+
 composed = partial(normalize, "NFC")
 """Accents are composed wherever text enters, so that equal-looking names are equal."""
 
@@ -96,3 +98,8 @@ def text_lines(path: Path, streamed: bool = False) -> Iterator[Line]:
                 number, start = number + len(lines), end + 1
 
     return chain.from_iterable(runs())
+
+
+def is_formula(cell: str) -> bool:
+    """Whether a spreadsheet would run it."""
+    return bool(_FORMULA.match(cell))

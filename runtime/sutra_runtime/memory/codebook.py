@@ -13,7 +13,8 @@ from sutra_runtime import cache, hashing
 from sutra_runtime.algebra.spelling import spelling
 from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
-from sutra_runtime.memory.evidence import SURE
+from sutra_runtime.memory.evidence import SURE, Odds
+from sutra_runtime.memory.index import Index
 from sutra_runtime.memory.meaning import MeaningTest
 from sutra_runtime.memory.mentions import Mentions
 from sutra_runtime.memory.pool import Pool
@@ -52,6 +53,8 @@ def check_view(view: str) -> None:
 class Book(ABC):
     """Labelled vectors, known by their positions (ids)."""
 
+    changes = False  # whether it is in a store. If so, `labels` is all that this process has met
+    writable = False
     sure = SURE  # the confidence that a match must be above
     at_least: float | None = None  # what a plain snap asks for, if it cannot test for other text
 
@@ -69,7 +72,21 @@ class Book(ABC):
 
     @cached_property
     def entries(self) -> Entries:
+        return self._everything()
+
+    def _everything(self) -> Entries:
         return Entries(self, np.arange(len(self.labels)), lasting=True)
+
+    def in_order(self, ids: Indices) -> Indices:
+        """Ascending ids, in the order that users see them."""
+        return ids
+
+    def listing(self) -> list[str]:
+        return self.names(self.in_order(self.entries.ids))
+
+    def index_for(self, entries: Entries, queries: int) -> Index | None:
+        """An index, if a search of these entries for this many queries is faster through it."""
+        return entries.pool.index_for(queries)
 
     @cached_property
     def _labels(self) -> np.ndarray:
@@ -119,6 +136,10 @@ class Entries:
     @property
     def comparison(self) -> Comparison | None:
         return self.book.comparison if self.view == MEANING else None
+
+    @cached_property
+    def odds(self) -> Odds:
+        return Odds(len(self.ids), self.book.space.width)
 
     @cached_property
     def key(self) -> bytes:
@@ -177,15 +198,17 @@ class Codebook(Book):
     @cached_property
     def mentions(self) -> Mentions:
         """Gives the ids of the entries that a text names."""
-        return Mentions(self.labels)
+        return Mentions(dict(zip((ids := self.entries.ids).tolist(), self.names(ids), strict=True)))
 
     def ids(self, labels: Sequence[str]) -> Indices:
         try:
             return np.fromiter(map(self.positions.__getitem__, labels), np.intp, len(labels))
         except KeyError as error:
-            label = error.args[0]
-            title = f"{self.name} has no entry {quote(label)}"
-            raise Fault("unknown-entry", title, did_you_mean(label, self.labels)) from None
+            raise self.unknown(error.args[0]) from None
+
+    def unknown(self, label: str) -> Fault:
+        title = f"{self.name} has no entry {quote(label)}"
+        return Fault("unknown-entry", title, did_you_mean(label, self.names(self.entries.ids)))
 
     @cached_property
     def _known(self) -> tuple[Floats, np.ndarray]:
@@ -245,13 +268,14 @@ class Codebook(Book):
         else:
             vectors = rows(self.vectors)
         # An index's answer is vouched for by the test of meaning, which spellings do not have.
-        index = (lambda: path(".hnsw")) if view == MEANING else None
+        index = (lambda: path(".hnsw")) if view == MEANING and not self.changes else None
         return Pool(self.name, vectors, index, are_unit=self.is_unit or view != MEANING)
 
     @cached_property
     def meaning(self) -> MeaningTest | None:
         fewest, most = _MEANING_SAMPLE
-        if (typical := self.space.typical) is None or len(self.labels) < fewest:
+        # A store gets the space's own test, which does not depend on what else it holds.
+        if (typical := self.space.typical) is None or len(self.labels) < fewest or self.changes:
             return super().meaning
         sample = distinct(np.linspace(0, len(self.labels) - 1, most).astype(np.intp))
         return MeaningTest.cached(

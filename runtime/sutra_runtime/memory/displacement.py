@@ -78,15 +78,27 @@ def _study(graph: Graph, offsets: Indices, targets: Indices) -> Study:
     return Study(count, np.array(hits), total / count, consistency, float(chance))
 
 
+def _is_known(graph: Graph, relation: str) -> bool:
+    """Only a store may lack a relation."""
+    return bool(len(graph.having(relation).ids))
+
+
+def consistency(graph: Graph, relation: str) -> float:
+    return study(graph.still(), relation).consistency if _is_known(graph, relation) else 0.0
+
+
 def predict(nodes: Nodes, relation: str, k: int) -> tuple[Matches, ...]:
     """The k other nodes nearest to one set's mean plus the relation's displacement."""
     check_k(k)
-    graph = nodes.home
-    if graph is None or not (known := study(graph, relation)).beats_chance or not len(nodes.ids):
+    if (home := nodes.home) is None or not _is_known(home, relation) or not len(nodes.ids):
         return ()
-    start = graph.vectors(nodes.ids).mean(axis=0, keepdims=True)
+    if not (known := study(graph := home.still(), relation)).beats_chance:
+        return ()
+    start = home.vectors(nodes.ids).mean(axis=0, keepdims=True)
     (cosines,) = _cosines(graph, start + known.displacement, start)
-    cosines[nodes.ids] = -np.inf
+    cosines[graph.ids([*filter(graph.has, home.names(nodes.ids))])] = -np.inf
     best = np.argsort(-cosines, kind="stable")[:k]
     best = best[np.isfinite(cosines[best])]
-    return tuple(unjudged(graph.entries, best, cosines[best], known.accuracy).split())
+    return tuple(
+        unjudged(home.entries, home.ids(graph.names(best)), cosines[best], known.accuracy).split()
+    )

@@ -45,7 +45,27 @@ class Graph(Codebook):
 
     @cached_property
     def relations(self) -> Codebook:
-        return relation_book(self, list(self._codes))
+        return relation_book(self, self.relation_names())
+
+    def relation_names(self) -> list[str]:
+        return list(self._codes)
+
+    def still(self) -> Graph:
+        """The graph as it is now, in a form that does not change."""
+        return self
+
+    def follow(self, ids: Indices, relation: str) -> tuple[Indices, Indices, Indices]:
+        """Node `ids[i]` leads to `targets[starts[i] :][: counts[i]]`. Gives those three."""
+        offsets, targets = self.adjacency(relation)
+        starts = offsets[ids]
+        return starts, offsets[ids + 1] - starts, targets
+
+    def has_edge(self, subject: str, relation: str, object: str) -> bool:
+        self.relation(relation)
+        if not (self.has(subject) and self.has(object)):
+            return False
+        (start,), (count,), targets = self.follow(self.ids([subject]), relation)
+        return self.positions[object] in targets[start : start + count]
 
     def edges(self, ids: Indices) -> list[tuple[str, str, str]]:
         """The triples that start or end at these nodes, sorted."""
@@ -172,7 +192,8 @@ class Nodes:
 
     def names(self) -> list[list[str]]:
         names = self.home.names(self.ids) if self.home else []
-        return [names[a:b] for a, b in pairwise(self.offsets.tolist())]
+        sets = [names[a:b] for a, b in pairwise(self.offsets.tolist())]
+        return list(map(sorted, sets)) if self.home and self.home.changes else sets
 
     @cached_property
     def entries(self) -> Entries:
@@ -187,9 +208,7 @@ class Nodes:
         """Everything that one such edge leads to."""
         if self.home is None:
             return self
-        offsets, targets = self.home.adjacency(relation)
-        starts = offsets[self.ids]
-        counts = offsets[self.ids + 1] - starts
+        starts, counts, targets = self.home.follow(self.ids, relation)
         rows = np.arange(len(self)).repeat(self.sizes).repeat(counts)
         return self.from_pairs(self.home, len(self), rows, targets[ranges(starts, counts)])
 

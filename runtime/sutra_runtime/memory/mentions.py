@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 
@@ -10,11 +10,11 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 class Mentions:
     """Matches whole words and marks, whatever their case and the spaces between them."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Mapping[int, str]) -> None:
         self._labels = labels
         self._ids: dict[tuple[str, ...], list[int]] = defaultdict(list)
         self._lengths: dict[str, set[int]] = defaultdict(set)
-        for id, label in enumerate(labels):
+        for id, label in labels.items():
             if tokens := tuple(_TOKEN.findall(label.casefold())):
                 self._ids[tokens].append(id)
                 self._lengths[tokens[0]].add(len(tokens))

@@ -5,8 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from sutra_runtime.arrays import Floats, dots, unit
-from sutra_runtime.memory.evidence import Odds
-from sutra_runtime.memory.index import Index
+from sutra_runtime.memory.index import FixedHnsw, Index
 from sutra_runtime.memory.kernels import Matrix
 
 # Below this many components, one exact search is as fast as an indexed one.
@@ -17,6 +16,10 @@ _MAX_INDEXED_QUERIES = 8
 EXACT_SEARCHES_FIRST = 24
 
 
+def wants_index(entries: int, width: int, queries: int) -> bool:
+    return queries <= _MAX_INDEXED_QUERIES and entries * min(width, 1024) >= MIN_INDEXED_SIZE
+
+
 class Pool:
     def __init__(
         self, name: str, vectors: Floats, index_path: Callable[[], Path] | None, are_unit: bool
@@ -24,9 +27,7 @@ class Pool:
         self.name = name
         self.vectors = vectors
         self.matrix = Matrix(vectors if are_unit else unit(vectors))
-        self.odds = Odds(*vectors.shape)
-        is_large = len(vectors) * min(vectors.shape[1], 1024) >= MIN_INDEXED_SIZE
-        self._index_path = index_path if is_large else None
+        self._index_path = index_path
         self._index: Index | None = None
         self._searches = 0
 
@@ -36,9 +37,11 @@ class Pool:
 
     def index_for(self, queries: int) -> Index | None:
         """The index, if a search for this many queries is faster through it."""
-        if self._index_path is None or queries > _MAX_INDEXED_QUERIES:
+        if self._index_path is None or not wants_index(
+            len(self.vectors), self.vectors.shape[1], queries
+        ):
             return None
         self._searches += 1
         if self._index is None and self._searches > EXACT_SEARCHES_FIRST:
-            self._index = Index(self.matrix.rows, self._index_path(), self.name)
+            self._index = FixedHnsw(self.matrix.rows, self._index_path(), self.name)
         return self._index

@@ -19,9 +19,6 @@ _CLEAR = 0.999
 # By spelling, a name with a slip in it scores above this.
 _CLOSE_IN_SPELLING = 0.5
 _NEIGHBOURS = 8
-_FIRST_BREADTH = 32
-# One more unit of breadth costs about as much as this many entries of an exact search.
-_ENTRIES_A_BREADTH = 250
 
 
 def directions(queries: Floats, what: str) -> Floats:
@@ -43,23 +40,16 @@ def snap(queries: Floats, where: Entries, at_least: float | None = None) -> Matc
         at_least = where.book.at_least if where.view == MEANING else _CLOSE_IN_SPELLING
     queries = directions(queries, "the query")
     count = len(queries)
-    findings = Findings(
-        np.zeros(count, np.intp),
-        np.zeros(count, np.float32),
-        np.zeros(count),
-        np.full(count, Verdict.EMPTY, np.int8),
-    )
+    findings = _blank(count)
     if len(where.ids):
-        compare = where.comparison
-        index = None if compare else where.pool.index_for(count)
-        pending = _ask_index(index, queries, where, findings) if index else None
-        if compare:
+        plain = at_least is None
+        if compare := where.comparison:
             _ask_examples(compare, queries, where, findings)
-        elif pending is None:
-            _ask_everything(queries, where, at_least is None, findings)
-        elif len(pending):
-            part = Findings(*(column[pending] for column in findings))
-            _ask_everything(queries[pending], where, at_least is None, part)
+        elif not (index := where.book.index_for(where, count)):
+            _ask_everything(queries, where, plain, findings)
+        elif len(pending := _ask_index(index, queries, where, plain, findings)):
+            part = _blank(len(pending))
+            _ask_everything(queries[pending], where, plain, part)
             _record(findings, pending, part)
         if at_least is not None:
             weak = (findings.score < at_least - 1e-6) & (findings.verdict != Verdict.NOISE)
@@ -104,6 +94,13 @@ class _Snap(Search):
         )
 
 
+def _blank(count: int) -> Findings:
+    verdicts = np.full(count, Verdict.EMPTY, np.int8)
+    return Findings(
+        np.zeros(count, np.intp), np.zeros(count, np.float32), np.zeros(count), verdicts
+    )
+
+
 def _record(findings: Findings, rows: slice | np.ndarray, part: Findings) -> None:
     entry, score, confidence, verdict = findings
     entry[rows], score[rows], confidence[rows], verdict[rows] = part
@@ -114,8 +111,8 @@ def _ask_everything(queries: Floats, where: Entries, plain: bool, findings: Find
     rough = pool.matrix.rough_pays(len(queries))
     with cores_for(rough):
         for block in blocks(len(queries), _QUERIES_A_BLOCK):
-            pairs = contenders(queries[block], pool.matrix, pool.odds.floor, rough)
-            part, winners = pool.odds.weigh(queries[block], pool.matrix.rows, pairs)
+            pairs = contenders(queries[block], pool.matrix, where.odds.floor, rough)
+            part, winners = where.odds.weigh(queries[block], pool.matrix.rows, pairs)
             if plain:
                 other = _is_other_text(queries[block], winners, part, where, rough)
                 part.verdict[other & (part.verdict == Verdict.FOUND)] = Verdict.MEANING
@@ -124,7 +121,7 @@ def _ask_everything(queries: Floats, where: Entries, plain: bool, findings: Find
 
 def _ask_examples(compare: Comparison, queries: Floats, where: Entries, findings: Findings) -> None:
     """What is put to learnt entries is a new text, so it is not tested for being one."""
-    odds = where.pool.odds
+    odds = where.odds
     for block in blocks(len(queries), 256):
         cosines, logits = compare(queries[block])
         best = np.arange(len(logits)), logits.argmax(axis=1)
@@ -136,31 +133,32 @@ def _ask_examples(compare: Comparison, queries: Floats, where: Entries, findings
         _record(findings, block, Findings(best[1], score.clip(-1, 1), confidence, verdict))
 
 
-def _ask_index(index: Index, queries: Floats, where: Entries, findings: Findings) -> np.ndarray:
+def _ask_index(
+    index: Index, queries: Floats, where: Entries, plain: bool, findings: Findings
+) -> Indices:
     """Record the clear answers, searching wider while that is cheap. Return the other rows.
 
     An index can miss the best entry. Its answer is clear only if that entry explains the whole
     query but for noise, which leaves nothing for a better one to explain.
     """
-    pool = where.pool
     pending = np.arange(len(queries))
-    breadth = _FIRST_BREADTH
-    while (
-        len(pending)
-        and (near := index.neighbours(queries[pending], _NEIGHBOURS, breadth)) is not None
-    ):
-        asked = queries[pending]
+    for breadth in index.breadths():
+        if (near := index.neighbours(asked := queries[pending], _NEIGHBOURS, breadth)) is None:
+            continue
+        listed = np.arange(near.size).reshape(near.shape)
         pairs = Contenders(
-            near[:, 0], np.arange(len(near)).repeat(near.shape[1] - 1), near[:, 1:].flatten()
+            listed[:, 0], listed[:, 1:].ravel() // near.shape[1], listed[:, 1:].flatten()
         )
-        part, winners = pool.odds.weigh(asked, pool.matrix.rows, pairs)
+        part, winners = where.odds.weigh(asked, index.rows(near.ravel()), pairs)
+        part.entry[:] = near.ravel()[part.entry]
+        clear = (part.verdict == Verdict.FOUND) & (breadth is None or part.confidence >= _CLEAR)
+        if clear.any() and (plain or breadth):
+            part.verdict[clear & _is_other_text(asked, winners, part, where, False)] = (
+                Verdict.MEANING
+            )
         _record(findings, pending, part)
-        clear = (part.verdict == Verdict.FOUND) & (part.confidence >= _CLEAR)
-        if clear.any():
-            clear &= ~_is_other_text(asked, winners, part, where, rough=False)
-        pending = pending[~clear]
-        breadth *= 4
-        if breadth * _ENTRIES_A_BREADTH > len(where.ids):
+        pending = pending[~(clear & (part.verdict == Verdict.FOUND))] if breadth else pending[:0]
+        if not len(pending):
             break
     return pending
 

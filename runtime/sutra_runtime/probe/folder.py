@@ -98,7 +98,7 @@ class Saved:
     """A probe's folder. Its weights are read only when `map` is called."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder = folder.absolute()
         with _reading(folder):
             if not (folder / _CARD).is_file():
                 help = f"make one with `sutra probe train --model MODEL --out {folder}`"

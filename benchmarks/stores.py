@@ -1,0 +1,119 @@
+"""Stores at size, on SQLite and on a PostgreSQL that is started for the run."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from common import SUTRA, Bench, header, row, seconds, share
+
+import sutra
+
+sys.path += [str(Path(__file__).parent.parent / name) for name in ("tests", "tests/stores")]
+
+import postgres
+from test_stores import survivors, write
+
+SOURCE = """
+graph G at "";
+function void add(string name) { G.add(name, "all", "HUB"); }
+function void drop(string name) { G.remove(name); }
+function vector of(string name) { return G[name]; }
+function match find(vector v, string relation) { return snap(v, G.having(relation)); }
+"""
+
+
+def places(bench):
+    """Each kind's name, and a function that gives a new place of that kind."""
+    with postgres.Server() as server:
+        yield "SQLite", lambda: str(bench.scratch / f"{time.time_ns()}.db")
+        yield "PostgreSQL", server.new_place
+
+
+def imported(place, path, *flags):
+    start = time.perf_counter()
+    subprocess.run([SUTRA, "store", "import", place, path, *flags], check=True)
+    return time.perf_counter() - start
+
+
+def metaqa(bench):
+    questions = [q for hops in (1, 2, 3) for q in bench.rows(f"metaqa/dev-{hops}hop.tsv")]
+    inputs = [[q[column] for q in questions] for column in ("topic", "path")]
+    kb = bench.data / "metaqa/kb.tsv"
+    expected = bench.load("metaqa.su", sources={"Movies": kb}).map("main", *inputs)
+    header("store", "import, s", f"{len(questions):,} paths, s", "same as from the file")
+    for kind, new in places(bench):
+        took, start = imported(place := new(), kb), time.perf_counter()
+        answers = bench.load("metaqa.su", sources={"Movies": place}).map("main", *inputs)
+        same = share(a == b for a, b in zip(answers, expected, strict=True))
+        row(kind, f"{took:.0f}", f"{time.perf_counter() - start:.1f}", same)
+
+
+def _agreement(program, words, relation, generator):
+    """Single snaps, which may use the index, against a batch, which never does."""
+    parts = program.map("of", generator.choice(words, 5 * 1000).tolist()).reshape(5, 1000, -1)
+    parts[1:] *= generator.choice(np.float32([-1, 1]), parts[1:].shape)
+    parts[1:] *= generator.random((4, 1000, 1)) < 0.6
+    queries, start = parts.sum(axis=0), time.perf_counter()
+    single = [program.call("find", query, relation).label for query in queries]
+    took, exact = time.perf_counter() - start, program.map("find", queries, [relation] * 1000)
+    return f"{share(a == b.label for a, b in zip(single, exact, strict=True))}, {took:.1f} ms"
+
+
+def search(bench):
+    words, generator = bench.random.sample(bench.lemmas(), 40_000), np.random.default_rng(0)
+    edges = [f"{w}\tall\tHUB" for w in words] + [f"{w}\tfew\tHUB" for w in words[::100]]
+    header("store", "40,000 entries", "a filter that passes 1%", "after 99% are removed")
+    for kind, new in places(bench):
+        imported(place := new(), bench.write("words.tsv", edges))
+        program = sutra.compile(SOURCE, sources={"G": place})
+        cells = [_agreement(program, words, "all", generator)]
+        cells.append(_agreement(program, words[::100], "few", generator))
+        program.map("drop", words[400:])
+        row(kind, *cells, _agreement(program, words[:400], "all", generator))
+
+
+def adding(bench):
+    header("store", "one fact", "at 1,000, ms", "at 100,000, ms", "ratio")
+    names = (f"new {n}" for n in range(10**6))
+    program = bench.write("add.su", [SOURCE])
+    lemmas = bench.random.sample(bench.lemmas(), 10_000)
+    for kind, new in places(bench):
+        times = []
+        for size in (1_000, 100_000):
+            pairs = (bench.random.sample(lemmas[: size // 10], 2) for _ in range(size))
+            edges = [f"{a}\tr{i % 97}\t{b}" for i, (a, b) in enumerate(pairs)]
+            imported(place := new(), bench.write("edges.tsv", edges), "--substrate=random:384")
+            loaded = sutra.load(program, substrate="random:384", sources={"G": place})
+            words = (
+                SUTRA,
+                "run",
+                program,
+                "--call=add",
+                "--substrate=random:384",
+                f"--source=G={place}",
+            )
+            call = seconds(lambda loaded=loaded: loaded.call("add", next(names)), 101)
+            times.append(
+                (call, seconds(lambda w=words: subprocess.run([*w, next(names)], check=True), 7))
+            )
+        for how, small, large in zip(("a call", "a command"), *times, strict=True):
+            row(kind, how, f"{small * 1e3:.1f}", f"{large * 1e3:.1f}", f"{large / small:.2f}")
+
+
+def kills(bench):
+    header("store", "kills", "acknowledged calls", "lost")
+    for kind, new in places(bench):
+        place, acknowledged = new(), set()
+        for round in range(100):
+            writer = write(place, place, f"k{round}", 10**6)
+            acknowledged.add(writer.stdout.readline().strip())
+            time.sleep(bench.random.random() / 20)
+            writer.kill()
+            acknowledged |= set(writer.communicate()[0].split())
+        row(kind, 100, f"{len(acknowledged):,}", len(acknowledged - survivors(place, place)))
+
+
+if __name__ == "__main__":
+    Bench(__doc__, {f.__name__: f for f in (metaqa, search, adding, kills)}).run()

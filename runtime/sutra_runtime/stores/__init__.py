@@ -1,0 +1,1 @@
+"""Memory that programs write to: graphs and codebooks in SQLite or PostgreSQL."""

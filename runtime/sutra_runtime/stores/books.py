@@ -1,0 +1,230 @@
+"""Codebooks whose entries are in a store.
+
+The store deals in labels. Here each label that is met gets an id for the life of the process, so
+that a value which names an entry stays good when the entry is removed or a write is undone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from functools import lru_cache
+
+import numpy as np
+
+from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
+from sutra_runtime.faults import Fault, quote
+from sutra_runtime.memory import pool
+from sutra_runtime.memory.codebook import MEANING, Codebook, Entries
+from sutra_runtime.memory.index import Index, widening
+from sutra_runtime.stores.postgres import PostgresLink
+from sutra_runtime.stores.search import LocalSearch, Search, ServerSearch
+from sutra_runtime.stores.session import read_only
+from sutra_runtime.stores.store import ENTRY, Store
+from sutra_runtime.substrate.space import MAX_TEXT, Space
+
+_BULK = 2000
+# An index finds too few of a set that is less of the store than this.
+_LEAST_SHARE = 1 / 8
+
+
+def check_name(name: str, limit: int = MAX_TEXT) -> None:
+    if not name.strip():
+        raise Fault("empty-text", "a name with nothing in it cannot be stored")
+    if "\0" in name or len(name) > limit:
+        title = f"{quote(name)} cannot be stored: it has a NUL, or over {limit:,} characters"
+        raise Fault("bad-value", title)
+
+
+class Stored(Codebook):
+    changes = True
+
+    def __init__(self, name: str, store: Store, table: str, space: Space, writable: bool) -> None:
+        Codebook.__init__(self, name, (), space)
+        self.labels: list[str] = []
+        self.store, self._table, self.writable = store, table, writable
+        self._rows, self._there = np.empty((0, 0), np.float32), np.zeros(0, dtype=bool)
+        self._live: set[int] | None = None  # once it is known
+        self._recent_pools = lru_cache(maxsize=2)(self._build_pool)
+        self.search: Search = (
+            ServerSearch(store, table)
+            if store.link.searches
+            else LocalSearch(store, table, space, lambda labels: self._compute(self.intern(labels)))
+        )
+        store.on_change.append(self._forget)
+
+    def _forget(self) -> None:
+        self._live = None
+        self._changed()
+
+    def _changed(self) -> None:
+        """Drop what was worked out from the entries as they were."""
+        for derived in ("entries", "mentions"):
+            vars(self).pop(derived, None)
+
+    def intern(self, labels: Iterable[str]) -> Indices:
+        ids, positions = [], self.positions
+        for label in labels:
+            ids.append(id := positions.setdefault(label, len(self.labels)))
+            if id == len(self.labels):
+                self.labels.append(label)
+        return np.array(ids, np.intp)
+
+    def names(self, ids: Indices) -> list[str]:
+        return list(map(self.labels.__getitem__, ids.tolist()))
+
+    def in_order(self, ids: Indices) -> Indices:
+        return np.array(sorted(ids.tolist(), key=self.labels.__getitem__), np.intp)
+
+    def _everything(self) -> Entries:
+        if self._live is None:
+            self._live = set(self.intern(self.store.labels(self._table).values()).tolist())
+        return Entries(self, np.sort(np.fromiter(self._live, np.intp, len(self._live))))
+
+    def _lacking(self, labels: Iterable[str]) -> list[str]:
+        wanted = list(dict.fromkeys(labels))
+        if self._live is not None:
+            return [label for label in wanted if self.positions.get(label) not in self._live]
+        there = self.store.ids(self._table, [label for label in wanted if "\0" not in label])
+        return [label for label in wanted if label not in there]
+
+    def has(self, label: str) -> bool:
+        return not self._lacking([label])
+
+    def ids(self, labels: Sequence[str]) -> Indices:
+        if lacking := self._lacking(labels):
+            raise self.unknown(lacking[0])
+        return self.intern(labels)
+
+    # Vectors
+
+    def vectors(self, ids: Indices) -> Floats:
+        if len(self._there) < len(self.labels):
+            rows = np.empty((2 * len(self.labels), self.space.width), np.float32)
+            if self._there.any():
+                rows[: len(self._there)][self._there] = self._rows[self._there]
+            self._rows, self._there = rows, np.pad(self._there, (0, len(rows) - len(self._there)))
+        if len(missing := distinct(ids[~self._there[ids]])):
+            self._rows[missing], self._there[missing] = self._compute(missing), True
+        return self._rows.take(ids, axis=0).reshape(len(ids), self.space.width)
+
+    def _compute(self, ids: Indices) -> Floats:
+        labels = self.names(ids)
+        kept = self.store.vectors(self._table, labels)
+        vectors = np.empty((len(ids), self.space.width), np.float32)
+        is_kept = np.array([label in kept for label in labels], dtype=bool)
+        if kept:
+            vectors[is_kept] = [kept[label] for label in labels if label in kept]
+        vectors[~is_kept] = super()._compute(ids[~is_kept])
+        return vectors
+
+    def index_for(self, entries: Entries, queries: int) -> Index | None:
+        size = len(entries.ids)
+        if entries.view != MEANING or not pool.wants_index(size, self.space.width, queries):
+            return None
+        share = size / max(len(self.entries.ids), 1)
+        is_current = (
+            entries is self.entries or np.isin(entries.ids, self.entries.ids, kind="table").all()
+        )
+        if share < _LEAST_SHARE or not is_current or not self.search.pays():
+            return None
+        return _Shortlists(self, entries, share)
+
+    # Writes
+
+    def _check_writable(self) -> None:
+        if not self.writable:
+            raise read_only(self.name)
+
+    def _insert(self, labels: Sequence[str], own: Floats | None = None) -> None:
+        """Add labels that are not there."""
+        store, ids = self.store, self.intern(labels)
+        is_bulk = len(labels) >= _BULK and len(labels) > store.count(self._table)
+        server = store.link if isinstance(store.link, PostgresLink) else None
+        table = store.table(self._table)
+        with server.loading(table, self.space.width) if server and is_bulk else nullcontext():
+            for block in blocks(len(labels), 16_384):
+                vectors = (
+                    own[block]
+                    if own is not None
+                    else super()._compute(ids[block])
+                    if server
+                    else None
+                )
+                store.insert(self._table, labels[block], vectors, own is not None)
+        if self._live is not None:
+            self._live.update(ids.tolist())
+        self._changed()
+
+    def _removed(self, labels: Sequence[str]) -> None:
+        if self._live is not None:
+            self._live.difference_update(self.intern(labels).tolist())
+        self._changed()
+
+
+class StoredCodebook(Stored):
+    def __init__(self, name: str, store: Store, space: Space, writable: bool) -> None:
+        super().__init__(name, store, ENTRY, space, writable)
+        self.is_unit = False
+
+    def _forget(self) -> None:
+        super()._forget()
+        self._replaced(slice(None))
+
+    def _replaced(self, ids: Indices | slice) -> None:
+        self._there[ids if isinstance(ids, slice) else ids[ids < len(self._there)]] = False
+        self._recent_pools.cache_clear()
+
+    def add(self, labels: Sequence[str], vectors: Floats | None = None) -> None:
+        """Vectors are kept as they are, and replace whatever those labels had."""
+        self._check_writable()
+        for label in labels:
+            check_name(label)
+        if vectors is None:
+            new = self._lacking(labels)
+        else:
+            if not (np.isfinite(sizes := lengths(vectors)) & (sizes > 0)).all():
+                raise Fault("zero-vector", "an entry's vector cannot be zero or infinite")
+            old, wanted = (
+                self.store.vectors(ENTRY, labels, own=True),
+                dict(zip(labels, vectors, strict=True)),
+            )
+            new = [
+                label
+                for label, row in wanted.items()
+                if not np.array_equal(old.get(label, ()), row)
+            ]
+            vectors = np.array([wanted[label] for label in new], np.float32)
+            self.store.delete(ENTRY, new)
+        if new:
+            self._insert(new, vectors)
+            self._replaced(self.intern(new))
+
+    def remove(self, label: str) -> None:
+        self._check_writable()
+        if self.has(label):
+            self._removed(self.store.delete(ENTRY, [label]))
+
+
+class _Shortlists:
+    """What the index finds, less whatever is not in the set. Too little means an exact search."""
+
+    def __init__(self, book: Stored, entries: Entries, share: float) -> None:
+        self._book, self._ids, self._share = book, entries.ids, share
+
+    def breadths(self) -> Iterator[int | None]:
+        yield from widening(len(self._ids))
+        yield None
+
+    def neighbours(self, queries: Floats, k: int, breadth: int | None) -> Indices | None:
+        found = []
+        for query in queries:
+            ids = self._book.intern(
+                self._book.search.near(query, int(4 * k / self._share), breadth)
+            )
+            positions = self._ids.searchsorted(ids).clip(max=len(self._ids) - 1)
+            found.append(positions[self._ids[positions] == ids][:k])
+        return np.stack(found) if all(len(row) == k for row in found) else None
+
+    def rows(self, positions: Indices) -> Floats:
+        return unit(self._book.vectors(self._ids[positions]))

@@ -1,0 +1,110 @@
+"""Graphs whose edges are in a store, and are followed there."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from sutra_runtime.arrays import Indices, distinct
+from sutra_runtime.memory.codebook import Entries
+from sutra_runtime.memory.graph import BACKWARDS, Graph, Nodes
+from sutra_runtime.stores.books import Stored, check_name
+from sutra_runtime.stores.store import NODE, Store, Triple
+from sutra_runtime.substrate.space import Space
+
+_MAX_RELATION = 500
+
+
+def _forwards(subject: str, relation: str, object: str) -> Triple:
+    is_backwards = relation.startswith(BACKWARDS)
+    return (object, relation[1:], subject) if is_backwards else (subject, relation, object)
+
+
+def _start(relation: str) -> tuple[str, str]:
+    """The end of an edge that following this relation starts from, and the edge's own relation."""
+    return _forwards("subject", relation.replace("\0", " " * _MAX_RELATION), "object")[:2]
+
+
+class StoredGraph(Stored, Graph):
+    """A relation that it lacks just has no edges."""
+
+    def __init__(self, name: str, store: Store, space: Space, writable: bool) -> None:
+        Stored.__init__(self, name, store, NODE, space, writable)
+        self._having = {}
+        self._still: Graph | None = None
+
+    def _changed(self) -> None:
+        super()._changed()
+        self._having, self._still = {}, None
+        vars(self).pop("relations", None)
+
+    def relation_names(self) -> list[str]:
+        return self.store.relations()
+
+    def still(self) -> Graph:
+        if self._still is None:
+            columns = list(zip(*self.store.triples(), strict=True)) or [(), (), ()]
+            self._still = Graph(self.name, columns[0], columns[1], columns[2], self.space)
+        return self._still
+
+    def _leaving(self, labels: Sequence[str], relation: str) -> list[Triple]:
+        end, name = _start(relation)
+        return self.store.triples(end, [label for label in labels if "\0" not in label], name)
+
+    def follow(self, ids: Indices, relation: str) -> tuple[Indices, Indices, Indices]:
+        edges = self._leaving(self.names(distinct(ids)), relation)
+        ends = [self.intern(edge[end] for edge in edges) for end in (0, 2)]
+        sources, targets = ends[::-1] if relation.startswith(BACKWARDS) else ends
+        order = sources.argsort()
+        starts, stops = (sources[order].searchsorted(ids, side) for side in ("left", "right"))
+        return starts, stops - starts, targets[order]
+
+    def having(self, relation: str) -> Nodes:
+        if relation not in self._having:
+            ids = np.sort(self.intern(self.store.having(*_start(relation))))
+            self._having[relation] = Nodes.of(Entries(self, ids))
+        return self._having[relation]
+
+    def edges(self, ids: Indices) -> list[Triple]:
+        names = self.names(ids)
+        return sorted({*self.store.triples("subject", names), *self.store.triples("object", names)})
+
+    def _numbered(self, triples: Sequence[Triple]) -> list[tuple[int, str, int]]:
+        ids = self.store.ids(NODE, list({name for triple in triples for name in triple[::2]}))
+        return [(ids[subject], relation, ids[object]) for subject, relation, object in triples]
+
+    def has_edge(self, subject: str, relation: str, object: str) -> bool:
+        triple = _forwards(subject, relation, object)
+        return "\0" not in "".join(triple) and self.store.has_edge(*triple)
+
+    def add(self, triples: Iterable[Triple]) -> None:
+        self._check_writable()
+        edges = [_forwards(*triple) for triple in triples]
+        if len(edges) == 1 and self.has_edge(*edges[0]):
+            return
+        names = dict.fromkeys(name for edge in edges for name in edge[::2])
+        for name in names:
+            check_name(name)
+        for relation in {edge[1] for edge in edges}:
+            check_name(relation, _MAX_RELATION)
+        self._insert(self._lacking(names))
+        self.store.link_up(self._numbered(edges))
+
+    def _cut(self, edges: Sequence[Triple]) -> None:
+        self._check_writable()
+        if edges:
+            self.store.unlink(self._numbered(edges))
+            self._removed(self.store.prune(list({name for edge in edges for name in edge[::2]})))
+
+    def remove(self, subject: str, relation: str, object: str) -> None:
+        self._cut([_forwards(subject, relation, object)] * self.has_edge(subject, relation, object))
+
+    def remove_node(self, name: str) -> None:
+        self._cut(self.edges(self.intern([name])) if self.has(name) else [])
+
+    def set(self, subject: str, relation: str, objects: Sequence[str]) -> None:
+        """Make these the subject's only targets under this relation."""
+        old = self._leaving([subject], relation)
+        new = dict.fromkeys(_forwards(subject, relation, object) for object in objects)
+        if added := new.keys() - old:
+            self.add(sorted(added))
+        self._cut([edge for edge in old if edge not in new])

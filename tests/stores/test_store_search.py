@@ -1,0 +1,77 @@
+"""A store's index agrees with exact search, and follows the store's changes."""
+
+import numpy as np
+import pytest
+
+import sutra
+from sutra_runtime import cache
+from sutra_runtime.memory import pool
+from sutra_runtime.memory.index import Hnsw
+from sutra_runtime.stores import transfer
+from sutra_runtime.stores.books import _Shortlists
+from sutra_runtime.stores.place import place_of
+
+SOURCE = """
+graph G at "";
+function vector of(string name) { return G[name]; }
+function match find(vector v, string relation) { return snap(v, G.having(relation)); }
+function match mean(string text) { return snap(embed(text), G, at_least: 0.6); }
+function void add(string name) { G.add(name, "all", "hub"); }
+function void drop(string name) { G.remove(name); }
+"""
+
+
+@pytest.fixture
+def words(vocabulary, monkeypatch):
+    monkeypatch.setattr(pool, "MIN_INDEXED_SIZE", 100 * 384)
+    return [word for word in vocabulary[:3000] if word != "hub"]
+
+
+def filled(place, words, minilm):
+    edges = [(word, "all", "hub") for word in words] + [(w, "few", "hub") for w in words[::100]]
+    edges += [(word, "third", "hub") for word in words[::3]]
+    transfer.load(place_of(place), transfer.Contents(edges, [], {}), minilm, "sign-flip")
+    return sutra.compile(SOURCE, sources={"G": place})
+
+
+def test_single_snaps_agree_with_a_batch(place, words, minilm, vocabulary, monkeypatch):
+    program, asked, neighbours = filled(place, words, minilm), [], _Shortlists.neighbours
+    monkeypatch.setattr(_Shortlists, "neighbours", lambda *a: (asked.append(1), neighbours(*a))[1])
+    entries, chance = program.map("of", words), np.random.default_rng(0)
+    noise = entries[chance.integers(len(words), size=(2, 60))] * chance.choice(
+        [-1, 1], (2, 60, 384)
+    )
+    queries = entries[::25][:60] + noise.sum(axis=0)
+
+    def agree(relation):
+        exact = [match.label for match in program.map("find", queries, [relation] * 60)]
+        assert [program.call("find", query, relation).label for query in queries] == exact
+        return sum(label is not None for label in exact)
+
+    others = vocabulary[3000:3012]
+    exact = [match.label for match in program.map("mean", others)]
+    assert [program.call("mean", text).label for text in others] == exact
+    assert agree("all") > agree("third") > agree("few") >= 14
+    assert len(asked) >= 120
+    program.map("drop", [word for i, word in enumerate(words[:1500]) if i % 50])
+    assert 28 <= agree("all") < 55
+
+
+def test_the_local_index_is_extended_and_rebuilt_if_lost(tmp_path, words, minilm, monkeypatch):
+    place, added, add = str(tmp_path / "s.db"), [], Hnsw.add
+    before = set(cache.root().glob("*/*.hnsw"))
+    filled(place, words, minilm).call("add", "Charles Babbage")
+    monkeypatch.setattr(Hnsw, "add", lambda *a: (added.append(len(a[1])), add(*a))[1])
+
+    def search(times):
+        program = sutra.compile(SOURCE, sources={"G": place})
+        assert {program.call("mean", "charles babbage").label for _ in range(times)} == {
+            "Charles Babbage"
+        }
+
+    search(1)
+    assert added == [1]
+    (index,) = set(cache.root().glob("*/*.hnsw")) - before
+    index.unlink()
+    search(pool.EXACT_SEARCHES_FIRST + 1)
+    assert index.exists()
