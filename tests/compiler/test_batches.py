@@ -7,6 +7,7 @@ import pytest
 from programs import generate
 
 import sutra
+from sutra.driver import Inputs
 
 DATA = Path(__file__).parents[1] / "corpus/data"
 ROWS = list(product(range(6), range(5)))
@@ -23,7 +24,7 @@ def alone(program, row, capsys):
 @pytest.mark.parametrize("seed", range(150))
 def test_values_prints_and_faults_agree(seed, capsys):
     program = sutra.compile(generate(seed, DATA), max_steps=25)
-    values, faults, prints = program.batch("main", list(zip(*ROWS, strict=True)), len(ROWS))
+    values, faults, prints = program.batch("main", Inputs(list(zip(*ROWS, strict=True)), len(ROWS)))
     together = [
         (str(faults[i]) if i in faults else values[i], prints.get(i, [])) for i in range(len(ROWS))
     ]
@@ -35,7 +36,7 @@ def test_each_row_has_its_own_budget():
         "function int f(int a, int b) { loop (a) {} loop (b) {} return 1; }", max_steps=10
     )
     assert program.map("f", [10, 0, 5], [0, 10, 5]) == [1, 1, 1]
-    assert set(program.batch("f", [[10, 0, 5, 6], [1, 11, 5, 5]], 4).faults) == {0, 1, 3}
+    assert set(program.batch("f", Inputs([[10, 0, 5, 6], [1, 11, 5, 5]], 4)).faults) == {0, 1, 3}
 
 
 def test_deep_recursion_in_a_wide_batch():

@@ -67,11 +67,7 @@ class PostgresLink(Link):
         except (psycopg.Error, UnicodeError):  # its message would quote the URL
             title = f"the URL of {next(iter(self.places))} has an option or an escape that is wrong"
             raise SetupFault("no-store", title) from None
-        self._secret, self._connection, self._has_vectors = (
-            settings.get("password", ""),
-            None,
-            False,
-        )
+        self._secret, self._connection = settings.get("password", ""), None
         with self._explaining():
             self._connection = psycopg.connect(**_DEFAULTS | settings, autocommit=True)
         self._process = os.getpid()
