@@ -14,6 +14,11 @@ import sutra
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 SUTRA = str(Path(sys.executable).with_name("sutra"))
+SEARCH = """
+codebook Words = ["unused"];
+function vector entry(string word) { return Words[word]; }
+function match find(vector v) { return snap(v, Words); }
+"""
 
 
 class Bench:

@@ -1,19 +1,40 @@
 """Sutra's speed, as a ratio to a baseline measured in the same run. Above 1, Sutra is faster."""
 
-import subprocess
+import re
+import shlex
+import shutil
 import sys
+from unittest import mock
 
 import numpy as np
+import operations
+import scale
 import torch
 import torchhd
-from common import SUTRA, Bench, header, row, seconds, share
+from common import EXAMPLES, SEARCH, SUTRA, Bench, header, row, seconds, share
+from sentence_transformers import SentenceTransformer
+from timing import Command, columns, compare, ms, once
 
 import sutra
+from sutra_runtime.memory import kernels
+from sutra_runtime.substrate.space import open_space
 
-SEARCH = """
-codebook Words = ["unused"];
-function vector entry(string word) { return Words[word]; }
-function match find(vector v) { return snap(v, Words); }
+SCRIPT = """
+import csv, json, sys
+from collections import defaultdict
+edges = defaultdict(lambda: defaultdict(set))
+def rows(path):
+    return csv.DictReader(open(path, encoding="utf-8"), delimiter="\\t", quoting=csv.QUOTE_NONE)
+for row in rows(sys.argv[1]):
+    edges[row["relation"]][row["subject"]].add(row["object"])
+    edges["~" + row["relation"]][row["object"]].add(row["subject"])
+for row in rows(sys.argv[2]):
+    here = {row["topic"]}
+    for step, relation in enumerate(row["path"].split("/")):
+        here = {target for node in here for target in edges[relation].get(node, ())}
+        if step == 1:
+            here.discard(row["topic"])
+    print(json.dumps(sorted(here), ensure_ascii=False))
 """
 SIX = """
 codebook Words = ["unused"];
@@ -26,30 +47,6 @@ function list<string> unpack(vector packed) {
     return [read.a, read.b, read.c, read.d, read.e, read.f];
 }
 """
-
-
-def _ms(time):
-    return f"{float(f'{time * 1e3:.3g}'):,g}"
-
-
-def compare(job, ours, baseline, theirs, *extra, calls=1, repeats=9):
-    mine, other = (seconds(work, repeats) / calls for work in (ours, theirs))
-    row(job, _ms(mine), baseline, _ms(other), f"{other / mine:.2f}", *extra)
-
-
-def columns(*extra):
-    header("job", "ms", "baseline", "ms", "ratio", *extra)
-
-
-def start(bench):
-    def command(*words):
-        return lambda: subprocess.run(words, check=True, capture_output=True)
-
-    columns()
-    ours = command(SUTRA, "run", bench.options.programs / "compose.su")
-    compare(
-        "warm `compose.su`", ours, "`import torch`", command(sys.executable, "-c", "import torch")
-    )
 
 
 def fields(bench):
@@ -97,11 +94,29 @@ def _fields(bench, count, size):
     compare(
         f"`unpack`, one call, {size:,} words",
         lambda: [program.call("unpack", vector) for vector in packed[:200]],
-        "torchhd",
+        "torchhd, field by field",
+        lambda: [unpack(vector) for vector in tensor[:200]],
+        "",
+        calls=200,
+    )
+    compare(
+        "the same",
+        lambda: [program.call("unpack", vector) for vector in packed[:200]],
+        "torchhd, roles stacked",
         lambda: [unpack_one(vector) for vector in tensor[:200]],
         "",
         calls=200,
     )
+    with mock.patch.object(kernels, "_int8_is_fast", lambda: False):
+        keys, entries = roles.numpy(), book.numpy()
+        compare(
+            f"`unpack`, {job}, without int8",
+            lambda: program.map("unpack", packed),
+            "numpy",
+            lambda: [((packed * key) @ entries.T).argmax(axis=1) for key in keys],
+            "",
+            repeats=5,
+        )
 
 
 def records(bench):
@@ -131,36 +146,6 @@ def records(bench):
         "`fields.su`",
         lambda: plain.map("unpack", apart),
         share((np.array(six.map("unpack", joint)) == np.array(inputs).T).ravel()),
-    )
-
-
-def index(bench):
-    columns("same as exact")
-    for name, words in (
-        ("films", sorted(bench.edges()["directed_by"])),
-        ("lemmas", bench.lemmas()),
-    ):
-        program = sutra.compile(SEARCH, sources={"Words": bench.write("words.txt", words)})
-        book = program.map("entry", words)
-        for size in (2, 3, 7):
-            _index(bench, f"one `snap`, {len(words):,} {name}, {size} fields", program, book, size)
-
-
-def _index(bench, job, program, book, size):
-    generator = np.random.default_rng(bench.options.seed)
-    parts = book[generator.integers(len(book), size=(size, 1_000))]
-    parts[1:] *= generator.choice(np.float32([-1, 1]), parts[1:].shape)
-    queries = parts.sum(axis=0)
-    single = [program.call("find", query).label for query in queries]
-    same = share(a == b.label for a, b in zip(single, program.map("find", queries), strict=True))
-    compare(
-        job,
-        lambda: [program.call("find", query) for query in queries[:300]],
-        "exact numpy",
-        lambda: [(book @ query).argmax() for query in queries[:300]],
-        same,
-        calls=300,
-        repeats=3,
     )
 
 
@@ -195,7 +180,62 @@ def graph(bench):
         lambda: list(map(walk, topics[:500], paths[:500])),
         calls=500,
     )
+    kb, asked = bench.data / "metaqa/kb.tsv", bench.data / "metaqa/dev-3hop.tsv"
+    ours = Command(
+        SUTRA,
+        "run",
+        bench.options.programs / "metaqa.su",
+        f"--source=Movies={kb}",
+        "--each",
+        asked,
+        "--json",
+    )
+    theirs = Command(sys.executable, "-c", SCRIPT, kb, asked)
+    assert ours() == theirs()
+    compare("all those paths, the whole command", ours, "a whole script", theirs)
+
+
+def embedding(bench):
+    words, space = bench.random.sample(bench.lemmas(), 10_000), open_space("minilm", raw=True)
+    peer = SentenceTransformer(space.checkpoint.model, device="cpu")
+    space.encoder, peer.encode(words[:99])
+    with mock.patch.dict("os.environ", SUTRA_CACHE_DIR=str(bench.scratch / "empty")):
+        ours, theirs = once(lambda: space.embed(words)), once(lambda: peer.encode(words))
+        vectors = space.embed(words)
+    error = np.abs(vectors / np.linalg.norm(vectors, axis=1)[:, None] - peer.encode(words)).max()
+    header("job", "ms", "baseline", "ms", "ratio", "largest difference")
+    row(
+        "10,000 new words",
+        ms(ours),
+        "`SentenceTransformer.encode`",
+        ms(theirs),
+        f"{theirs / ours:.2f}",
+        f"{error:.0e}",
+    )
+
+
+def examples(bench):
+    """Each example's last command, warm, beside the least that any script on torch takes."""
+    folder = shutil.copytree(EXAMPLES, bench.scratch / "examples")
+    floor = seconds(Command(sys.executable, "-c", "import torch"), 5)
+    header("example", "ms", "MB", f"ratio to `import torch` ({ms(floor)} ms)")
+    for path in sorted(folder.glob("*.su")):
+        for line in re.findall(r"^// \$ sutra (.*)", path.read_text("utf-8"), re.MULTILINE):
+            (command := Command(SUTRA, *shlex.split(line), cwd=folder))()
+        took = seconds(command, 5)
+        row(f"`{path.name}`", ms(took), f"{command.megabytes():.0f}", f"{floor / took:.2f}")
 
 
 if __name__ == "__main__":
-    Bench(__doc__, {f.__name__: f for f in (start, fields, records, index, graph)}).run()
+    sections = (
+        fields,
+        records,
+        graph,
+        embedding,
+        scale.index,
+        scale.million,
+        scale.growth,
+        operations.builtins,
+        examples,
+    )
+    Bench(__doc__, {section.__name__: section for section in sections}).run()

@@ -11,6 +11,9 @@ import warnings
 def main() -> None:
     # Imports make much that lasts and no garbage; collecting during them is a tenth of a warm run.
     gc.disable()
+    import click
+
+    import sutra.driver  # noqa: F401  (nearly every command needs it)
     from sutra.cli.commands import app
     from sutra.cli.output import err
     from sutra.diagnostics import SutraError, UsageError, reporting
@@ -28,10 +31,15 @@ def main() -> None:
     try:
         try:
             with reporting():
-                app(prog_name="sutra")
+                app(prog_name="sutra", standalone_mode=False)
         finally:
             sys.stdout.flush()
             gc.freeze()
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)
     except SutraError as error:
         err(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -17,7 +17,8 @@ __all__ = ["Diagnostic", "Match", "Program", "SutraError", "SutraWarning", "comp
 def load(path: str | os.PathLike[str], **options: Any) -> Program:
     """Read and check a `.su` file. No model is loaded until a call needs a new embedding.
 
-    The options are `substrate`, `binding`, `raw`, `sources`, `max_steps` and `trust_remote_code`.
+    The options are `substrate`, `binding`, `raw`, `sources`, `max_steps`, `trust_remote_code`,
+    `backend`, `device` and `optimise`.
     """
     with reporting():
         return _program(Source.read(Path(path)), options)

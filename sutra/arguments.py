@@ -3,6 +3,7 @@
 import json
 import math
 import numbers
+import operator
 import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from sutra.check.program import Module
 from sutra.evaluate.columns import Column, gather
 from sutra.prelude import memory, truth
 from sutra.prelude import numbers as arithmetic
+from sutra.traced import Traced
 from sutra.types import (
     AXON,
     BOOL,
@@ -27,7 +29,7 @@ from sutra.types import (
     list_of,
 )
 from sutra.values import Slate
-from sutra_runtime.arrays import Floats
+from sutra_runtime.backend import library, on_host
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.files import composed
 from sutra_runtime.memory.graph import Nodes
@@ -45,17 +47,21 @@ def _wrong(value: Any, type: Type, help: str | None = None) -> Fault:
 def column(values: Sequence[Any], type: Type, module: Module) -> Column:
     """The column of one parameter. It raises a `Fault` if any value does not fit."""
     if type.record and not any(isinstance(value, Mapping | str) for value in values):
-        return Records.of(type.record, column(values, VECTOR, module))
+        return Records.of(type.record, on_host(column(values, VECTOR, module)))
     if type == VECTOR:
-        if isinstance(values, np.ndarray) and values.ndim == 2:
+        if getattr(values, "ndim", 0) == 2:
             return _vectors(values, module)
         if all(isinstance(value, str) and not _is_json(value) for value in values):
-            return module.world.embed([string(value) for value in values])
+            return _embedded(values, module)
     if type == STRING:
         return gather(list(_strings(values)))
     if type == list_of(STRING) and all(value.__class__ is list for value in values):
         return gather([_strings(value) for value in values])
     return gather([single(value, type, module) for value in values])
+
+
+def _embedded(texts: Sequence[Any], module: Module) -> Any:
+    return module.world.backend.array(module.world.embed([string(text) for text in texts]))
 
 
 def _is_json(text: str) -> bool:
@@ -69,7 +75,7 @@ def single(value: Any, type: Type, module: Module) -> Any:
         if type in (INT, NUMBER, FUZZY, BOOL):
             return _scalar(value, type)
         if type == VECTOR and isinstance(value, str) and not _is_json(value):
-            return module.world.embed([string(value)])
+            return _embedded([value], module)
         if isinstance(value, str) and (type != NODES or _is_json(value)):
             value = json.loads(value)
         return _structure(value, type, module)
@@ -93,10 +99,15 @@ def string(value: Any) -> str:
 
 
 def _strings(values: Sequence[Any]) -> tuple[str, ...]:
+    if set(map(type, values)) <= {str} and "".join(values).isascii():
+        return tuple(values)
     return tuple([v if v.__class__ is str and v.isascii() else string(v) for v in values])
 
 
 def _scalar(value: Any, type: Type) -> Any:
+    if type in (NUMBER, FUZZY) and getattr(value, "requires_grad", False):
+        _scalar(plain := value.item(), type)
+        return (truth.degree if type == FUZZY else operator.pos)(Traced(plain, value.reshape(())))
     is_truth = isinstance(value, bool | np.bool_)
     if type == BOOL:
         return bool(value) if is_truth else _TRUTHS[str(value).strip().lower()]
@@ -119,20 +130,26 @@ def _scalar(value: Any, type: Type) -> Any:
     )
 
 
-def _vectors(rows: np.ndarray, module: Module) -> Floats:
-    space = module.world.space
-    if rows.dtype.kind not in "fiu":
-        raise Fault("bad-argument", f"a vector holds real numbers, but this holds {rows.dtype}")
-    if rows.shape[1] != space.width:
-        title = (
-            f"a vector of {space.name} has {space.width} components, but this has {rows.shape[1]}"
-        )
+def _vectors(rows: Any, module: Module) -> Any:
+    """A float32 array of the backend's own kind is taken as it is, with no copy."""
+    space, backend = module.world.space, module.world.backend
+    if (vectors := backend.admit(rows)) is None:
+        if getattr(rows, "requires_grad", False):
+            help = 'load the program with `backend="torch"`, or detach the tensor'
+            raise Fault("bad-argument", "numpy would lose this tensor's gradient", help)
+        if (vectors := np.asarray(rows)).dtype.kind not in "fiu":
+            raise Fault(
+                "bad-argument", f"a vector holds real numbers, but this holds {vectors.dtype}"
+            )
+        if vectors.dtype != np.float32 or not vectors.flags.c_contiguous:
+            with np.errstate(over="ignore"):
+                vectors = np.ascontiguousarray(vectors, np.float32)
+    if (width := vectors.shape[1]) != space.width:
+        title = f"a vector of {space.name} has {space.width} components, but this has {width}"
         raise Fault("mixed-spaces", title, "vectors from one substrate mean nothing in another")
-    with np.errstate(over="ignore"):
-        vectors = np.ascontiguousarray(rows, np.float32)
-    if not np.isfinite(vectors).all():
+    if not library(vectors).isfinite(vectors).all():
         raise Fault("not-finite", "this vector has a component that is NaN or infinite")
-    return vectors
+    return backend.array(vectors)
 
 
 def _record(cells: Mapping[str, Any], record: RecordType) -> Records:
@@ -158,15 +175,16 @@ def _record(cells: Mapping[str, Any], record: RecordType) -> Records:
 
 def _structure(value: Any, type: Type, module: Module) -> Any:
     if type == VECTOR:
-        if (row := np.asarray(value)).ndim != 1:
-            raise Fault("bad-argument", f"a vector has one axis, but this has shape {row.shape}")
-        return _vectors(row[None], module)
+        if (row := value if hasattr(value, "ndim") else np.asarray(value)).ndim != 1:
+            title = f"a vector has one axis, but this has shape {tuple(row.shape)}"
+            raise Fault("bad-argument", title)
+        return _vectors(row[None] if hasattr(row, "device") else np.asarray(row)[None], module)
     if type.record:
         if isinstance(value, Mapping):
             return _record(value, type.record)
-        return Records.of(type.record, _structure(value, VECTOR, module))
+        return Records.of(type.record, on_host(_structure(value, VECTOR, module)))
     if type in (AXON, VECTOR_DICT):
-        return Slate(_structure(value, VECTOR, module), {})
+        return Slate(on_host(_structure(value, VECTOR, module)), {})
     if type == NODES and len(module.graphs) == 1:
         names = [value] if isinstance(value, str) else value
         return Nodes.one_set(

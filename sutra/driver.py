@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,13 +18,15 @@ from sutra.evaluate.batch import Abandoned, Batch
 from sutra.evaluate.columns import Column
 from sutra.evaluate.lifting import isolate
 from sutra.evaluate.machine import Machine
+from sutra.optimise.program import optimise
 from sutra.options import Options
 from sutra.source import Source
 from sutra.syntax.parse import parse
-from sutra.types import NODES, SCALARS, VECTOR, Type
+from sutra.types import FUZZY, NODES, NUMBER, SCALARS, VECTOR, Type
 from sutra.values import plain
 from sutra_runtime.algebra.binding import name_of
 from sutra_runtime.arrays import blocks, keep_freed_memory
+from sutra_runtime.backend import ARRAYS, Backend, concatenate, library, take
 from sutra_runtime.faults import Fault, did_you_mean, listing
 from sutra_runtime.stores.session import Session
 
@@ -53,13 +56,40 @@ class Program:
             options.verify()
         with stack.room:
             self._module = check(source, parse(source), options)
-        self._machine = Machine(self._module.world, self._module.functions)
         self._max_steps = options.max_steps
         self._write = write
         self._origin = source, options, Path.cwd()
         self._session = self._module.session if self._module.session.stores else None
         self._writes_at_start = 0
         keep_freed_memory()
+
+    @cached_property
+    def _plan(self) -> dict[str, ir.Function]:
+        """The functions as they run. The top level is the one with no name."""
+        module = self._module
+        written = {"": module.top, **module.functions}
+        with stack.room:
+            return (
+                optimise(module.world, written, bool(self._session))
+                if self._origin[1].optimise
+                else written
+            )
+
+    @cached_property
+    def _machine(self) -> Machine:
+        return Machine(self._module.world, self._plan)
+
+    @cached_property
+    def _writers(self) -> set[str]:
+        writes = ir.reaching(self._plan, lambda node: node.builtin.writes)
+        return {name for name, f in self._plan.items() if any(map(writes, ir.walk(*f.body)))}
+
+    def explain(self) -> str:
+        """The optimised program, how each snap will search, and how full each record is."""
+        from sutra.plan import explain
+
+        with stack.room:
+            return explain(self._module, self._plan)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is compiled afresh, from the same text and files, and runs its own top level."""
@@ -79,17 +109,12 @@ class Program:
             print,
         )
 
-    def _writes(self, function: ir.Function) -> bool:
-        if function.name:
-            return self._machine.writes(ir.Call(function.name, (), None))  # type: ignore[arg-type]
-        return any(map(self._machine.writes, ir.walk(*function.body)))
-
     def shares_writes(self, name: str) -> bool:
         """Whether copies of the program that ran this function could not be kept apart."""
         is_placed = any(
             store.place.path or store.place.url for store in self._module.session.stores
         )
-        return self._writes(self.function(name)) or (is_placed and self._writes(self._module.top))
+        return self.function(name).name in self._writers or (is_placed and "" in self._writers)
 
     def start(self) -> None:
         """Open the stores and run the top level, unless that has been done."""
@@ -120,7 +145,8 @@ class Program:
 
         Gives an (n, d) array for vectors and otherwise a list. Raises for the first failing row.
         """
-        inputs = [_sequence(given) for given in self._order(name, sequences, named)]
+        backend = self._module.world.backend
+        inputs = [_sequence(given, backend) for given in self._order(name, sequences, named)]
         if len(sizes := {len(given) for given in inputs}) != 1:
             found = listing(f"{len(given):,}" for given in inputs) or "none"
             raise UsageError(
@@ -128,13 +154,7 @@ class Program:
             )
         count = sizes.pop()
         self.start()
-        with reporting():
-            is_vector = self.function(name).returns == VECTOR
-            results: Any = (
-                np.empty((count, self._module.at(name, RESULT).world.space.width), "f4")
-                if is_vector
-                else []
-            )
+        returns, parts = self.function(name).returns, []
         for block in blocks(count, ROWS_A_BATCH):
             size = block.stop - block.start
             values, faults, prints = self.batch(
@@ -146,8 +166,26 @@ class Program:
                     self._write(line)
             if faults:
                 raise SutraError([faults[last]], block.start + last)
-            results[block] = values
-        return results
+            parts.append(values)
+        if returns != VECTOR:
+            results = list(chain.from_iterable(parts))
+            has_gradients = returns in (NUMBER, FUZZY) and any(type(x) in ARRAYS for x in results)
+            return (
+                concatenate(
+                    [
+                        backend.array(x if type(x) in ARRAYS else np.array([x], "f4")).reshape(1)
+                        for x in results
+                    ]
+                )
+                if has_gradients
+                else results
+            )
+        if not parts:
+            with reporting():
+                return backend.array(
+                    np.empty((0, self._module.at(name, RESULT).world.space.width), "f4")
+                )
+        return parts[0] if len(parts) == 1 else concatenate(parts)
 
     def function(self, name: str) -> ir.Function:
         if name not in self.functions:
@@ -186,7 +224,9 @@ class Program:
                 values = (
                     _guesses(column, some.size)
                     if guesses
-                    else _export(column, function.returns, some.size)
+                    else _export(
+                        column, function.returns, some.size, args, self._module.world.backend
+                    )
                 )
             except Abandoned:
                 values = [None] * some.size
@@ -197,7 +237,7 @@ class Program:
         with reporting():
             if self._session is None:
                 return run(rows)
-            with self._session.transaction(writes := self._writes(function)):
+            with self._session.transaction(writes := name in self._writers):
                 return _in_turn(self._session, run, rows, halt) if writes else run(rows)
 
     @cached_property
@@ -207,12 +247,15 @@ class Program:
             self._module.top,
             self._module.world,
         )
+        self._machine.forget()
         try:
             with reporting():
                 if self._session:
                     self._session.open(world.space, name_of(world.binding))
                 with (
-                    self._session.transaction(self._writes(top)) if self._session else nullcontext()
+                    self._session.transaction("" in self._writers)
+                    if self._session
+                    else nullcontext()
                 ):
                     self._invoke(top, batch, [])
         except Abandoned:
@@ -222,7 +265,7 @@ class Program:
 
     def _invoke(self, function: ir.Function, batch: Batch, args: list[Column]) -> Column:
         with stack.room, np.errstate(over="raise", divide="raise", invalid="raise", under="ignore"):
-            return self._machine.invoke(function, batch, batch.rows, args)
+            return self._machine.invoke(self._plan[function.name], batch, batch.rows, args)
 
     def _order(self, name: str, args: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         parameters = self.function(name).parameters
@@ -275,10 +318,12 @@ def _in_turn(
             faults[row] = outcome.faults[0]
             if halt:
                 break
+    if not faults and type(values[0]) in ARRAYS and values[0].ndim:
+        values = library(values[0]).stack(values)
     return Outcome(values, faults, prints)
 
 
-def _sequence(given: Any) -> Sequence[Any]:
+def _sequence(given: Any, backend: Backend) -> Sequence[Any]:
     if (
         isinstance(given, str | bytes | Mapping)
         or not hasattr(given, "__iter__")
@@ -286,10 +331,13 @@ def _sequence(given: Any) -> Sequence[Any]:
     ):
         title = f"`map` takes a sequence for each parameter, but got a {type(given).__name__}"
         raise UsageError([Diagnostic("usage", title)])
+    if backend.admit(given) is not None and given.ndim:
+        return given  # type: ignore[no-any-return]
     try:
         values: Any = np.atleast_1d(given) if hasattr(given, "__array__") else list(given)
     except RuntimeError as error:  # a tensor that needs gradients
-        raise UsageError([Diagnostic("usage", str(error))]) from error
+        help = 'for gradients, load the program with `backend="torch"`'
+        raise UsageError([Diagnostic("usage", str(error), help=help)]) from error
     return values  # type: ignore[no-any-return]
 
 
@@ -297,14 +345,19 @@ def _guesses(column: Column, count: int) -> Sequence[Any]:
     return [match.guesses()[0] for match in columns.each(column, count)]
 
 
-def _export(column: Column, type: Type, count: int) -> Sequence[Any]:
+def _export(column: Column, type: Type, count: int, args: list[Column], backend: Backend) -> Any:
     """Plain values for a whole column, at array speed where the type allows."""
     if type == VECTOR:
-        return column.repeat(count // len(column), axis=0)  # type: ignore[no-any-return]
+        # Only one row can be the program's own. A tensor that was passed in goes back as it is.
+        is_given = any(column is arg for arg in args)
+        if len(column) == count and (backend.is_foreign if is_given else count > 1):
+            return column
+        return take(backend.array(column), np.arange(count) % len(column), 0)
     if type.is_stacked and not isinstance(column, list) and len(column) == count:
-        return column.names() if type == NODES else column.plain()  # type: ignore[no-any-return]
+        return column.names() if type == NODES else column.plain()
     values = columns.each(column, count)
-    if type in SCALARS:
+    if type in SCALARS and not backend.is_foreign:
         return list(values)
-    flat = type.name == "list" and type.args[0] in SCALARS
-    return list(map(list if flat else plain, values))
+    if type.name == "list" and type.args[0] in SCALARS and not backend.is_foreign:
+        return list(map(list, values))
+    return [plain(value, backend) for value in values]

@@ -71,7 +71,40 @@ class Print(NamedTuple):
     text: Expr
 
 
-Expr = Const | Load | Store | LoadGlobal | StoreGlobal | Apply | Call | Choose | Sequence | Print
+class Once(NamedTuple):
+    """It is the same every time, so it is kept from the first time that it succeeds."""
+
+    value: Expr
+
+
+class Try(NamedTuple):
+    """A pure shortcut, and what to do if it gives nothing or fails for any row."""
+
+    hopeful: Expr
+    otherwise: Expr
+
+
+class Step(NamedTuple):
+    """What is left of an inlined call: it counts against the budget and the depth."""
+
+    span: Span
+
+
+Expr = (
+    Const
+    | Load
+    | Store
+    | LoadGlobal
+    | StoreGlobal
+    | Apply
+    | Call
+    | Choose
+    | Sequence
+    | Print
+    | Once
+    | Try
+    | Step
+)
 
 
 class If(NamedTuple):
@@ -85,6 +118,7 @@ class While(NamedTuple):
     body: Block
     span: Span
     counter: int | None = None  # if the condition is `counter < count`, that slot
+    preview: Block = ()  # what of the body is run for many rounds ahead, to fill caches
 
 
 class Return(NamedTuple):
@@ -110,11 +144,11 @@ def parts(node: Statement) -> tuple[Statement, ...]:
     match node:
         case Apply(_, inner) | Call(_, inner) | Sequence(inner):
             return inner
-        case Const() | Load() | LoadGlobal():
+        case Const() | Load() | LoadGlobal() | Step():
             return ()
-        case Store(_, value) | StoreGlobal(_, value) | Print(value) | Return(value):
+        case Store(_, value) | StoreGlobal(_, value) | Print(value) | Return(value) | Once(value):
             return (value,)
-        case Choose():
+        case Choose() | Try():
             return tuple(node)
         case If(condition, then, otherwise):
             return (condition, *then, *otherwise)
@@ -129,13 +163,13 @@ def with_parts(node: Statement, new: list[Any]) -> Any:
     match node:
         case Apply() | Call():
             return node._replace(args=tuple(new))
-        case Const() | Load() | LoadGlobal():
+        case Const() | Load() | LoadGlobal() | Step():
             return node
         case Store() | StoreGlobal() | Return():
             return node._replace(value=new[0])
         case Sequence():
             return Sequence(tuple(new))
-        case Print() | Choose():
+        case Print() | Choose() | Once() | Try():
             return type(node)(*new)
         case If(_, then):
             return If(new[0], tuple(new[1 : 1 + len(then)]), tuple(new[1 + len(then) :]))
@@ -172,14 +206,16 @@ def callees_first(functions: Mapping[str, Function]) -> list[str]:
     return order
 
 
-def reaching(functions: Mapping[str, Function], trait: str) -> Callable[[Statement], bool]:
+def reaching(
+    functions: Mapping[str, Function], trait: Callable[[Apply], bool]
+) -> Callable[[Statement], bool]:
     """A test for a builtin that has this trait, or a call that may come to one."""
     callers: dict[str | None, set[str]] = defaultdict(set)
     for name, function in functions.items():
         for node in walk(*function.body):
             if isinstance(node, Call):
                 callers[node.function].add(name)
-            elif isinstance(node, Apply) and getattr(node.builtin, trait):
+            elif isinstance(node, Apply) and trait(node):
                 callers[None].add(name)
     found, pending = set[str](), callers[None]
     while pending:
@@ -189,6 +225,6 @@ def reaching(functions: Mapping[str, Function], trait: str) -> Callable[[Stateme
     def test(node: Statement) -> bool:
         if isinstance(node, Call):
             return node.function in found
-        return isinstance(node, Apply) and getattr(node.builtin, trait)
+        return isinstance(node, Apply) and trait(node)
 
     return test

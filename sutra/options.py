@@ -22,6 +22,9 @@ class Options(NamedTuple):
     sources: Mapping[str, str | Path | Sequence[str | Path]] | None = None
     max_steps: int = DEFAULT_MAX_STEPS
     trust_remote_code: bool = False
+    backend: str = "numpy"
+    device: str | None = None
+    optimise: bool = True
 
     def verify(self) -> None:
         if not isinstance(self.max_steps, int) or not 0 < self.max_steps < 2**62:

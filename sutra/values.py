@@ -15,11 +15,15 @@ No value is ever changed in place.
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
+from json.encoder import encode_basestring
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sutra.traced import Fuzzy, Traced
+from sutra_runtime.backend import ARRAYS, Backend, on_host
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Book, VectorList
 from sutra_runtime.memory.graph import Nodes
@@ -27,10 +31,6 @@ from sutra_runtime.memory.matches import Match, Matches
 from sutra_runtime.records.records import Records
 
 MAX_OUTPUT = 100_000_000
-
-
-class Fuzzy(float):
-    """A truth value from -1 (false) to 1 (true)."""
 
 
 class Prefix(Sequence[Any]):
@@ -96,33 +96,50 @@ def _size(value: Any, known: dict[int, int]) -> int:
         if isinstance(value, tuple | dict | Prefix):
             known[id(value)] = sum([_size(part, known) for part in parts])
         else:
-            return 8 + (len(value) if isinstance(value, str) else getattr(value, "size", 0))
+            return 8 + (
+                len(value)
+                if isinstance(value, str)
+                else value.shape[-1]
+                if type(value) in ARRAYS
+                else 0
+            )
     return known[id(value)]
 
 
-def plain(value: Any) -> Any:
-    """What the Python API hands out: nothing in it is shared with the program."""
+def plain(value: Any, backend: Backend | None = None) -> Any:
+    """What the Python API hands out: nothing in it is shared with the program.
+
+    Vectors are the backend's, or else numpy's. Under torch, a number with a gradient is a tensor.
+    """
     if _size(value, {}) > MAX_OUTPUT:
         raise Fault("too-large", f"this value would take over {MAX_OUTPUT:,} characters to write")
-    return _plain(value)
+    return _plain(value, backend)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, backend: Backend | None) -> Any:
+    if type(value) in ARRAYS:
+        return (backend.array(value) if backend else on_host(value))[0] * 1
     match value:
-        case np.ndarray():
-            return value[0].copy()
+        case Traced() if backend:
+            return value.tensor
         case Matches() | Records():
             return value.plain()[0]
         case Nodes():
             return value.names()[0]
         case Slate(vector):
-            return _plain(vector)
+            return _plain(vector, backend)
         case VectorMap(keys, values):
-            return list(zip(keys.vectors(keys.entries.ids), map(_plain, values), strict=True))
+            return list(
+                zip(
+                    keys.vectors(keys.entries.ids),
+                    [_plain(item, backend) for item in values],
+                    strict=True,
+                )
+            )
         case tuple() | Prefix():
-            return [_plain(item) for item in value]
+            return [_plain(item, backend) for item in value]
         case dict():
-            return {key: _plain(item) for key, item in value.items()}
+            return {key: _plain(item, backend) for key, item in value.items()}
         case Book():
             return value.listing()
     return value
@@ -140,7 +157,8 @@ def _nested(value: Any) -> str:
         case Fuzzy():
             word = "true" if value >= 0.5 else "false" if value <= -0.5 else "neutral"
             return f"{word} ({value + 0.0:+.2f})"
-        case np.ndarray():
+        case _ if type(value) in ARRAYS:
+            value = on_host(value)
             start = ", ".join(f"{component:.3f}" for component in value[:3])
             return f"<vector of {len(value)}, length {np.linalg.norm(value):.3f}: {start}, ...>"
         case Match(found, label, score, confidence):
@@ -157,7 +175,7 @@ def _jsonable(value: Any) -> Any:
     match value:
         case Match():
             return value._asdict()
-        case np.ndarray():
+        case _ if type(value) in ARRAYS:
             return value.tolist()
         case list() | tuple():
             return [item if isinstance(item, str) else _jsonable(item) for item in value]
@@ -171,4 +189,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 def to_json(value: Any) -> str:
     """A plain value as one line of JSON."""
+    if type(value) is list and value and type(value[0]) is type(value[-1]) is str:
+        with suppress(TypeError):  # names, the usual result, take a third of the time this way
+            return f"[{', '.join(map(encode_basestring, value))}]"
     return _encode(_jsonable(value))

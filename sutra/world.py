@@ -1,4 +1,4 @@
-"""What a program's builtins share: its space, its binding scheme and its literal texts."""
+"""What a program's builtins share: its space, binding scheme, backend and its literal texts."""
 
 from functools import cached_property, lru_cache
 
@@ -6,21 +6,29 @@ import numpy as np
 
 from sutra_runtime.algebra.binding import Binding
 from sutra_runtime.arrays import Floats
+from sutra_runtime.backend import Backend
 from sutra_runtime.memory.codebook import Codebook, Entries, VectorList
-from sutra_runtime.substrate.space import Space
+from sutra_runtime.substrate.space import MAX_TEXT, Space
 
 _RECENT_COMPONENTS = 1 << 22
 
 
 class World:
-    def __init__(self, space: Space, binding: Binding) -> None:
+    def __init__(self, space: Space, binding: Binding, backend: Backend) -> None:
         self.space = space
         self.binding = binding
+        self.backend = backend
+        self.expected: dict[str, None] = {}
         self.literal_texts: dict[str, None] = {}
         self._recent: dict[str, Floats] = {}
         self.codebook_of = lru_cache(maxsize=64)(
             lambda texts: Codebook("the list", texts, self.space)
         )
+
+    def expect(self, text: str) -> None:
+        """Embed this along with the other texts that are expected, once one of them is needed."""
+        if text.strip() and len(text) <= MAX_TEXT:
+            self.expected[text] = None
 
     def embed(self, texts: list[str]) -> Floats:
         recent = self._recent
@@ -28,11 +36,17 @@ class World:
             return (
                 recent[texts[0]] if len(texts) == 1 else np.concatenate([recent[t] for t in texts])
             )
+        if len(texts) == 1 and texts[0] in self.expected:
+            return self._expected[texts[0]]
         vectors = self.space.embed(texts)
-        if len(self._recent) * vectors.shape[1] > _RECENT_COMPONENTS:
+        if len(recent) * vectors.shape[1] > _RECENT_COMPONENTS:
             self._recent = {}
-        self._recent.update(zip(texts, vectors[:, None], strict=True))
+        self._recent.update(zip(texts, vectors.copy()[:, None], strict=True))
         return vectors
+
+    @cached_property
+    def _expected(self) -> dict[str, Floats]:
+        return dict(zip(self.expected, self.space.embed(list(self.expected))[:, None], strict=True))
 
     @cached_property
     def literals(self) -> Entries:

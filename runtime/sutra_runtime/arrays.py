@@ -11,6 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from sutra_runtime.backend import library
+
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -19,18 +21,23 @@ Flags = NDArray[np.bool_]
 
 def dots(a: Floats, b: Floats) -> Floats:
     """(q, d), (q, d) -> (q,). Unlike in a matrix product, no row depends on its batch."""
-    products: Floats = np.vecdot(a, b)
+    products: Floats = (
+        library(a).linalg.vecdot(a, b) if type(a) is not np.ndarray else np.vecdot(a, b)
+    )
     return products
 
 
 def lengths(vectors: Floats) -> Floats:
     """(q, d) -> (q,)"""
-    return np.sqrt(dots(vectors, vectors))
+    if type(vectors) is not np.ndarray:  # a square root has no gradient at 0
+        return library(vectors).linalg.vector_norm(vectors, axis=-1)  # type: ignore[no-any-return]
+    return np.sqrt(np.vecdot(vectors, vectors))  # type: ignore[no-any-return]
 
 
 def reciprocal(values: Floats) -> Floats:
     """1 / x, and 0 where x is 0."""
-    return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
+    inverse: Floats = (values != 0) / (values + (values == 0))
+    return inverse
 
 
 def unit(vectors: Floats) -> Floats:

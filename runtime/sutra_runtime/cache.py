@@ -6,12 +6,12 @@ Every lookup goes straight to a name, so start-up does not depend on how much is
 import os
 import re
 import shutil
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from sutra_runtime.faults import SetupFault
@@ -66,17 +66,17 @@ def clear() -> None:
             shutil.rmtree(path)
 
 
-def _checksum(path: Path) -> bytes:
-    value = 0
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 18):
-            value = zlib.crc32(chunk, value)
-    return b"%08x" % value
+def checksum(path: Path) -> str:
+    digest, buffer = xxhash.xxh3_128(), memoryview(bytearray(1 << 18))
+    with path.open("rb", buffering=0) as file:
+        while size := file.readinto(buffer):
+            digest.update(buffer[:size])
+    return digest.hexdigest()
 
 
 def is_whole(path: Path) -> bool:
     try:
-        return Path(f"{path}.crc").read_bytes() == _checksum(path)
+        return Path(f"{path}.crc").read_bytes() == checksum(path).encode()
     except FileNotFoundError:
         return False
 
@@ -97,11 +97,11 @@ def replace(path: Path, build: Callable[[Path], object]) -> None:
     draft = path.with_name(f"draft-{path.name}")
     try:
         build(draft)
-        checksum = _checksum(draft)
+        digest = checksum(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    Path(f"{path}.crc").write_bytes(checksum)
+    Path(f"{path}.crc").write_text(digest)
 
 
 def built(path: Path, build: Callable[[Path], object]) -> Path:

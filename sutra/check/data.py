@@ -15,6 +15,7 @@ from sutra_runtime import files
 from sutra_runtime.faults import Fault, did_you_mean, listing
 from sutra_runtime.memory import learned
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.memory.edges import read_edges
 from sutra_runtime.memory.given import GivenCodebook, GivenSpace
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.probe.probe import Probe
@@ -138,7 +139,7 @@ def _load(
     elif node.row_type:
         book = Table.read(name, node.row_type.text, path, space)
     elif node.kind == "graph":
-        book = Graph(name, *files.read_triples(path), space)
+        book = Graph(name, read_edges(path), space)
     else:
         book = _codebook(cx, name, path, columns)
     if not book.labels:

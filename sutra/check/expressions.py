@@ -18,10 +18,11 @@ from sutra.check.convert import (
     mapping,
     sequence,
 )
-from sutra.prelude import PRELUDE, text
+from sutra.prelude import PRELUDE, memory, text
 from sutra.prelude.builtin import internal
 from sutra.source import Span
 from sutra.syntax import tree as ast
+from sutra.traced import Fuzzy
 from sutra.types import (
     AXON,
     BOOL,
@@ -40,7 +41,6 @@ from sutra.types import (
     list_of,
     map_of,
 )
-from sutra.values import Fuzzy
 from sutra_runtime.faults import did_you_mean, listing
 
 _LITERAL_TYPES = {bool: BOOL, int: INT, float: NUMBER, str: STRING}
@@ -207,7 +207,7 @@ def _fallback(cx: Context, node: ast.Binary) -> Typed:
         help = "`??` follows a match, a field, `number(...)`, or a look-up by a key or a name"
         return cx.error("type-mismatch", f"`{left.type}` is always there", left.span, help=help)
     steps, left = cx.hold(left)
-    stands = (lambda r: (~r.absent).tolist()) if left.type.record else (lambda m: m.stands.tolist())
+    stands = (lambda r: (~r.absent).tolist()) if left.type.record else memory.stands
     test = apply(internal(stands, [left.type], BOOL, batched=True), [left], left.span)
     return _either(cx, after(steps, test), left, right, node.span)
 

@@ -16,10 +16,12 @@ from sutra.syntax import tree as ast
 from sutra.types import TUPLE, VECTOR, VOID, Type
 from sutra.world import World
 from sutra_runtime.algebra import binding
+from sutra_runtime.backend import Backend
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.given import GivenSpace
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.probe.probe import CONCEPTS
+from sutra_runtime.records.layout import RecordType
 from sutra_runtime.stores.session import Session
 from sutra_runtime.substrate import names
 from sutra_runtime.substrate.space import open_space
@@ -32,6 +34,7 @@ class Module(NamedTuple):
     graphs: list[Graph]
     homes: spaces.Homes
     session: Session
+    records: list[RecordType]
 
     def at(self, function: str, end: str) -> "Module":
         """The module as a function's parameter or result sees it, in that value's own space."""
@@ -52,13 +55,21 @@ def check(source: Source, program: Sequence[ast.Statement], options: Options) ->
     homes = {}
     if any(getattr(symbol.place, "space", None) is CONCEPTS for symbol in cx.globals.values()):
         inferred = spaces.Inference(
-            cx.world, World(CONCEPTS, binding.scheme("sign-flip")), functions
+            cx.world, World(CONCEPTS, binding.scheme("sign-flip"), cx.world.backend), functions
         )
         if inferred.problems:
             raise SutraError(in_order(inferred.problems))
         functions, homes = {n: inferred.placed(f) for n, f in functions.items()}, inferred.homes()
     graphs = [graph for graph in cx.graphs if isinstance(graph, Graph)]
-    return Module(cx.world, functions.pop(""), functions, graphs, homes, cx.session)
+    return Module(
+        cx.world,
+        functions.pop(""),
+        functions,
+        graphs,
+        homes,
+        cx.session,
+        [type.record for type in cx.records.values() if type.record],
+    )
 
 
 def _pass(
@@ -129,7 +140,8 @@ def _world(
             base=Path() if options.substrate else source.folder,
         )
         scheme = binding.scheme(options.binding or settings.get("binding", binding.DEFAULT))
-    return World(space, scheme), problems
+        backend = Backend(options.backend, options.device)
+    return World(space, scheme, backend), problems
 
 
 def _declare_functions(cx: Context, program: Sequence[ast.Statement]) -> None:

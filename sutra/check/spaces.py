@@ -133,6 +133,8 @@ class Inference:
                 if isinstance(node, ir.Choose):
                     return self._join(spaces[1:], self._span)
                 return spaces[-1] if isinstance(node, ir.Sequence) else None
+            case ir.Once() | ir.Try() | ir.Step():
+                raise AssertionError("the optimiser runs later")
             case _:
                 assert_never(node)
 

@@ -7,6 +7,7 @@ from sutra.check.calls import call_builtin
 from sutra.check.context import Context, Typed
 from sutra.check.convert import constant, convert, mapping, sequence
 from sutra.source import Span
+from sutra.traced import Fuzzy
 from sutra.types import (
     AXON,
     BOOL,
@@ -20,7 +21,6 @@ from sutra.types import (
     VECTOR_DICT,
     Type,
 )
-from sutra.values import Fuzzy
 from sutra_runtime.memory.graph import NO_NODES
 
 _ZEROS: dict[Type, Any] = {

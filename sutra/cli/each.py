@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -55,14 +56,27 @@ def run_each(
     rows = files.read_table(path, parameters, streamed=True)
     line = _CsvLines() if format == "csv" else _json_line if format == "json" else _text_line
     done = failed = 0
+    lines: list[str] = []
+
+    def flush() -> None:
+        if lines:
+            out("\n".join(lines))
+            sys.stdout.flush()
+        lines.clear()
+
     for done, (row, value, fault, prints) in enumerate(
         results(rows, len(parameters), run, size), 1
     ):
+        if prints or fault:
+            flush()
         for text in prints:
             say(text)
         if fault and (failed := failed + 1) <= _FAULTS_SHOWN:
             err(f"{fault}\n  = note: in row {done:,}, at {path}, line {row.line:,}\n")
-        out(line(row, done, value, fault))
+        lines.append(line(row, done, value, fault))
+        if not done % size:
+            flush()
+    flush()
     if not done:
         err(f"note: {path} has no rows")
     if failed:

@@ -1,44 +1,81 @@
-"""The options that several commands take."""
+"""The arguments and options that several commands take."""
 
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
-from typing import Annotated
+from typing import Any, TypeVar
 
-import typer
+import click
 
+from sutra.options import DEFAULT_MAX_STEPS
+from sutra_runtime import files
 from sutra_runtime.algebra.binding import SCHEMES
-from sutra_runtime.faults import Fault
 from sutra_runtime.substrate.names import ALIASES
 
-Substrate = Annotated[
-    str | None,
-    typer.Option(
-        metavar="S", help=f"{', '.join(ALIASES)}, a Hugging Face name, a folder or random:D."
-    ),
-]
-Binding = Annotated[str | None, typer.Option(metavar="B", help=f"{', '.join(SCHEMES)}.")]
-Raw = Annotated[bool, typer.Option("--raw", help="Neither centre nor normalise embeddings.")]
-Trust = Annotated[bool, typer.Option("--trust-remote-code", help="Let a model run its own code.")]
-Sources = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME=PATH", help="Read the declaration NAME from PATH. Repeatable."),
-]
-Call = Annotated[str | None, typer.Option(metavar="NAME", help="Run this in place of main.")]
-MaxSteps = Annotated[int, typer.Option(help="Loop rounds and calls a run may take.")]
-Json = Annotated[bool, typer.Option("--json", help="One JSON value a line.")]
-Html = Annotated[Path | None, typer.Option(help="Also write the report as a page.")]
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path, readable=False)
 
 
-def sources(pairs: list[str] | None) -> dict[str, list[str]]:
+def flag(name: str, help: str) -> Callable[[F], F]:
+    return click.option(name, is_flag=True, help=help)
+
+
+def _sources(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, list[str]]:
     named: dict[str, list[str]] = {}
-    for pair in pairs or ():
+    for pair in pairs:
         name, _, path = pair.partition("=")
         if not path or not name.isidentifier():
-            raise typer.BadParameter("expected NAME=PATH", param_hint="--source")
+            raise click.BadParameter("expected NAME=PATH")
         named.setdefault(name, []).append(path)
     return named
 
 
-def check_page(html: Path | None) -> None:
-    """Before the work that the page is to show."""
+def _page(_: object, __: object, html: Path | None) -> Path | None:
     if html and (html.is_dir() or not html.parent.is_dir()):
-        raise Fault("usage", f"cannot write {html}: name a file in a folder that exists")
+        raise click.BadParameter(f"cannot write {html}: name a file in a folder that exists")
+    return html
+
+
+def rows(_: object, __: object, each: str | None) -> Path | None:
+    return files.STANDARD_INPUT if each == "-" else None if each is None else Path(each)
+
+
+substrate = click.option(
+    "--substrate",
+    metavar="S",
+    help=f"{', '.join(ALIASES)}, a Hugging Face name, a folder or random:D.",
+)
+binding = click.option("--binding", metavar="B", help=f"{', '.join(SCHEMES)}.")
+raw = flag("--raw", "Neither centre nor normalise embeddings.")
+trust = flag("--trust-remote-code", "Let a model run its own code.")
+sources = click.option(
+    "--source",
+    "sources",
+    metavar="NAME=PATH",
+    multiple=True,
+    callback=_sources,
+    help="Read the declaration NAME from PATH. Repeatable.",
+)
+call = click.option("--call", metavar="NAME", help="Run this in place of main.")
+json = flag("--json", "One JSON value a line.")
+html = click.option("--html", type=PATH, callback=_page, help="Also write the report as a page.")
+
+_OPTIONS = (
+    substrate,
+    binding,
+    sources,
+    raw,
+    click.option(
+        "--max-steps", default=DEFAULT_MAX_STEPS, help="Loop rounds and calls a run may take."
+    ),
+    click.option("--backend", type=click.Choice(["numpy", "torch"]), default="numpy"),
+    click.option("--device", metavar="D", help="For torch: cpu, cuda or mps."),
+    click.option("--optimise/--no-optimise", default=True, help="It never changes a result."),
+    trust,
+)
+
+
+def options(command: F) -> F:
+    """One for each field of `Options`."""
+    return reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)

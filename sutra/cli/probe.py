@@ -1,68 +1,81 @@
 """`sutra probe`: train a probe, read with it, and score it."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from sutra.cli.flags import Html, Json, Trust, check_page
+from sutra.arguments import string
+from sutra.cli import flags
 from sutra.cli.output import err, out, width
 from sutra.diagnostics import one_line
 from sutra.values import to_json
 from sutra_runtime.faults import Fault
+from sutra_runtime.probe import analogies as prompts
+from sutra_runtime.probe import drift, evaluation, lessons
+from sutra_runtime.probe.extraction import extract
+from sutra_runtime.probe.model import DTYPES
+from sutra_runtime.probe.probe import Probe
+from sutra_runtime.probe.probe import train as fit
+from sutra_runtime.probe.states import REDUCTIONS
+from sutra_runtime.probe.training import Method
+from sutra_runtime.substrate.space import open_space
 
-if TYPE_CHECKING:
-    from sutra_runtime.probe.probe import Probe
+_folder = click.argument("folder", metavar="DIR", type=flags.PATH)
+_moved = click.option("--model", help="Where the probe's own model is, if it has moved.")
+_examples = click.option(
+    "--examples", type=flags.PATH, help="`text` with `concepts`, `pairs` or other columns."
+)
+_questions = click.option(
+    "--questions", type=flags.PATH, help="`context`, `question` and `answers`."
+)
 
-app = typer.Typer(help="Read concepts out of a language model.", no_args_is_help=True)
 
-Encoder = StrEnum("Encoder", {"closed": "closed-form", "mlp": "mlp"})
-Reduction = StrEnum("Reduction", ["bands", "kmeans"])
-Dtype = StrEnum("Dtype", ["float32", "bfloat16", "float16"])
-
-Folder = Annotated[Path, typer.Argument(metavar="DIR")]
-Moved = Annotated[str | None, typer.Option(help="Where the probe's own model is, if it has moved.")]
-Examples = Annotated[
-    Path | None, typer.Option(help="`text` with `concepts`, `pairs` or other columns.")
-]
-Questions = Annotated[Path | None, typer.Option(help="`context`, `question` and `answers`.")]
+@click.group()
+def command() -> None:
+    """Read concepts out of a language model."""
 
 
 def _at_most_one(**given: Path | None) -> None:
     if len(named := [f"--{name}" for name, path in given.items() if path]) > 1:
-        raise typer.BadParameter(f"{' and '.join(named)} cannot go together")
+        raise click.UsageError(f"{' and '.join(named)} cannot go together")
 
 
-@app.command()
+@command.command()
+@click.option("--model", required=True, help="A causal Hugging Face model, or a folder.")
+@click.option("--out", metavar="DIR", required=True, type=flags.PATH, help="The probe's folder.")
+@click.option(
+    "--analogies", type=flags.PATH, help="`domain`, `key` and `value`. By default, a small set."
+)
+@_examples
+@_questions
+@click.option("--arithmetic/--no-arithmetic", default=True, help="Add sums to the analogies.")
+@click.option("--space", metavar="S", help="Map into this substrate: an open vocabulary.")
+@click.option("--encoder", type=click.Choice(["closed-form", "mlp"]), default=Method().encoder)
+@click.option("--width", type=click.IntRange(8, 16_384), default=Method().width, help="The MLP's.")
+@click.option(
+    "--epochs", type=click.IntRange(1), default=Method().epochs, help="The MLP's, at most."
+)
+@click.option("--layers", help="As 12-24 or 6,9,12. By default, the later half.")
+@click.option(
+    "--reduce", type=click.Choice(list(REDUCTIONS)), default="bands", help="Sums layers up."
+)
+@click.option("--dtype", type=click.Choice(DTYPES), help="What the model computes in.")
+@flags.trust
 def train(
-    model: Annotated[str, typer.Option(help="A causal Hugging Face model, or a folder.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The probe's folder.")],
-    analogies: Annotated[
-        Path | None, typer.Option(help="`domain`, `key` and `value`. By default, a small set.")
-    ] = None,
-    examples: Examples = None,
-    questions: Questions = None,
-    arithmetic: Annotated[bool, typer.Option(help="Add sums to the analogies.")] = True,
-    space: Annotated[
-        str | None, typer.Option(metavar="S", help="Map into this substrate: an open vocabulary.")
-    ] = None,
-    encoder: Encoder = Encoder.closed,
-    width: Annotated[int, typer.Option(min=8, max=16_384, help="The MLP's width.")] = 1024,
-    epochs: Annotated[int, typer.Option(min=1, help="The most that the MLP trains for.")] = 60,
-    layers: Annotated[
-        str | None, typer.Option(help="As 12-24 or 6,9,12. By default, the later half.")
-    ] = None,
-    reduce: Annotated[Reduction, typer.Option(help="How layers are summed up.")] = Reduction.bands,
-    dtype: Annotated[Dtype | None, typer.Option(help="What the model computes in.")] = None,
-    trust_remote_code: Trust = False,
+    model: str,
+    out: Path,
+    analogies: Path | None,
+    examples: Path | None,
+    questions: Path | None,
+    arithmetic: bool,
+    space: str | None,
+    encoder: str,
+    width: int,
+    epochs: int,
+    **options: Any,
 ) -> None:
     """Fit a probe to a model."""
-    from sutra_runtime.probe import analogies as prompts
-    from sutra_runtime.probe import lessons, probe
-    from sutra_runtime.probe.training import Method
-    from sutra_runtime.substrate.space import open_space
-
     _at_most_one(analogies=analogies, examples=examples, questions=questions)
     lesson: Any
     if examples:
@@ -72,42 +85,24 @@ def train(
     else:
         lesson = prompts.read(analogies or prompts.SAMPLE)
         lesson |= prompts.arithmetic(lesson) if arithmetic else {}
-    card = probe.train(
-        model,
-        out,
-        lesson,
-        Method(encoder.value, width, epochs),
-        substrate=open_space(space, trust_remote_code=trust_remote_code) if space else None,
-        layers=layers,
-        reduce=reduce.value,
-        dtype=dtype.value if dtype else None,
-        trust_remote_code=trust_remote_code,
-    )
+    trust = options["trust_remote_code"]
+    substrate = open_space(space, trust_remote_code=trust) if space else None
+    card = fit(model, out, lesson, Method(encoder, width, epochs), substrate=substrate, **options)
     err(f"wrote a probe of {len(card.concepts):,} concepts to {out}")
 
 
-def _open(folder: Path, model: str | None, trust_remote_code: bool) -> "Probe":
-    from sutra_runtime.probe.probe import Probe
-
-    return Probe(str(folder), folder, model=model, trust_remote_code=trust_remote_code)
-
-
-@app.command()
-def read(
-    folder: Folder,
-    text: str,
-    generate: Annotated[
-        int, typer.Option(metavar="N", min=0, help="Read again after N more tokens.")
-    ] = 0,
-    model: Moved = None,
-    json: Json = False,
-    trust_remote_code: Trust = False,
-) -> None:
+@command.command()
+@_folder
+@click.argument("text")
+@click.option(
+    "--generate", metavar="N", type=click.IntRange(1), help="Read again after N more tokens."
+)
+@_moved
+@flags.json
+@flags.trust
+def read(folder: Path, text: str, generate: int | None, json: bool, **options: Any) -> None:
     """Show the concepts in the model's state after a text."""
-    from sutra.arguments import string
-    from sutra_runtime.probe.extraction import extract
-
-    probe, texts = _open(folder, model, trust_remote_code), [string(text)]
+    probe, texts = Probe(str(folder), folder, **options), [string(text)]
     if generate:
         texts.append(texts[0] + probe.states.generate(texts, generate)[0])
     labels = probe.labels
@@ -125,26 +120,29 @@ def read(
         out("\n".join(one_line(str(line)) for line in lines) or "None")
 
 
-@app.command("eval")
+@command.command("eval")
+@_folder
+@_examples
+@_questions
+@click.option("--limit", type=click.IntRange(1), help="Take only the file's first rows.")
+@_moved
+@flags.json
+@flags.html
+@flags.trust
 def evaluate(
-    folder: Folder,
-    examples: Examples = None,
-    questions: Questions = None,
-    limit: Annotated[
-        int | None, typer.Option(min=1, help="Take only the file's first rows.")
-    ] = None,
-    model: Moved = None,
-    json: Json = False,
-    html: Html = None,
-    trust_remote_code: Trust = False,
+    folder: Path,
+    examples: Path | None,
+    questions: Path | None,
+    limit: int | None,
+    json: bool,
+    html: Path | None,
+    **options: Any,
 ) -> None:
     """Score a probe on texts that it has not seen, with controls."""
     from sutra.report import page, terminal
-    from sutra_runtime.probe import drift, evaluation, lessons
 
     _at_most_one(examples=examples, questions=questions)
-    check_page(html)
-    probe = _open(folder, model, trust_remote_code)
+    probe = Probe(str(folder), folder, **options)
     if questions:
         report = drift.evaluate_questions(probe, lessons.read_questions(questions)[:limit])
     elif examples:

@@ -1,39 +1,43 @@
 """`sutra store`: moving data in bulk, and saying what a store holds."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from sutra.cli.flags import Binding, Json, Raw, Substrate, Trust
+from sutra.cli import flags
 from sutra.cli.output import err, out
 from sutra.diagnostics import UsageError, one_line, reporting
 from sutra.values import show, to_json
 from sutra_runtime.algebra import binding as bindings
 from sutra_runtime.faults import Fault
+from sutra_runtime.stores import transfer
 from sutra_runtime.stores.place import is_database, is_url, place_of
 from sutra_runtime.substrate.space import Identity, open_identified, open_space
 
-app = typer.Typer(help="Fill, empty or describe a store.", no_args_is_help=True)
 
-Kind = StrEnum("Kind", ["graph", "codebook"])
-Store = Annotated[str, typer.Argument(help="A file, or a postgresql:// URL.")]
+@click.group()
+def command() -> None:
+    """Fill, copy or describe a store: a file, or a postgresql:// URL."""
 
 
-@app.command("import")
+@command.command("import")
+@click.argument("store")
+@click.argument("source")
+@click.option("--as", "kind", type=click.Choice(["graph", "codebook"]), help="What the file holds.")
+@flags.substrate
+@flags.binding
+@flags.raw
+@flags.trust
 def import_(
-    store: Store,
-    source: Annotated[str, typer.Argument(help="Triples, words, vectors, an export or a store.")],
-    kind: Annotated[Kind | None, typer.Option("--as", help="What the file holds.")] = None,
-    substrate: Substrate = None,
-    binding: Binding = None,
-    raw: Raw = False,
-    trust_remote_code: Trust = False,
+    store: str,
+    source: str,
+    kind: str | None,
+    substrate: str | None,
+    binding: str | None,
+    raw: bool,
+    trust_remote_code: bool,
 ) -> None:
-    """Add what SOURCE holds to STORE, which is made if it is not there."""
-    from sutra_runtime.stores import transfer
-
+    """Add SOURCE (triples, words, vectors, an export or a store) to STORE, which may be new."""
     place = place_of(store)
     meta = transfer.describe(place)
     if is_url(source) or is_database(Path(source)):
@@ -54,23 +58,21 @@ def import_(
     err(f"imported {len(contents.edges):,} edges and {len(contents.labels):,} entries into {place}")
 
 
-@app.command()
-def export(
-    store: Store, file: Annotated[Path, typer.Argument(help=".jsonl holds everything.")]
-) -> None:
+@command.command()
+@click.argument("store")
+@click.argument("file", type=flags.PATH)
+def export(store: str, file: Path) -> None:
     """Write what STORE holds to FILE: .jsonl, or .tsv or .csv for edges, or .txt for labels."""
-    from sutra_runtime.stores import transfer
-
     if is_database(file):
         raise Fault("usage", f"{file} is a database", "add to a store with `sutra store import`")
     transfer.write_file(file, transfer.read_store(place_of(store)))
 
 
-@app.command()
-def info(store: Store, json: Json = False) -> None:
+@command.command()
+@click.argument("store")
+@flags.json
+def info(store: str, json: bool) -> None:
     """Show a store's format, space and size."""
-    from sutra_runtime.stores import transfer
-
     facts = transfer.info(place_of(store))
     lines = (
         f"{name}: {one_line(v if isinstance(v, str) else show([v])[1:-1])}".rstrip()

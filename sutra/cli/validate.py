@@ -1,31 +1,43 @@
 """`sutra validate-substrate`."""
 
-from collections.abc import Sequence
+import sys
 from pathlib import Path
 
-from sutra.cli.flags import check_page
+import click
+
+from sutra.cli import flags
 from sutra.cli.output import out, width
 from sutra.diagnostics import UsageError, reporting
 from sutra.report import terminal
 from sutra.values import to_json
 from sutra_runtime import files
 from sutra_runtime.faults import Fault
+from sutra_runtime.substrate.names import DEFAULT
 from sutra_runtime.substrate.space import open_space
 from sutra_runtime.validation.validate import validate
 
 
-def run_validation(
-    names: Sequence[str],
+@click.command()
+@click.argument("substrates", nargs=-1)
+@click.option("--substrate", "more", metavar="S", multiple=True, help="Repeatable.")
+@click.option("--words", type=flags.PATH, help="Your vocabulary, one entry a line.")
+@click.option("--triples", type=flags.PATH, help="A graph, to test its relations.")
+@flags.json
+@flags.html
+@flags.trust
+def command(
+    substrates: tuple[str, ...],
+    more: tuple[str, ...],
     words: Path | None,
     triples: Path | None,
     json: bool,
     html: Path | None,
     trust_remote_code: bool,
-) -> bool:
-    """Write the reports, and tell whether every substrate was approved."""
+) -> None:
+    """Measure whether embedders can be trusted. The status is 1 unless all are approved."""
+    names = [*substrates, *more] or [DEFAULT]
     with reporting(UsageError):
         spaces = [open_space(name, trust_remote_code=trust_remote_code) for name in names]
-    check_page(html)
     own_words = files.read_words(words) if words else []
     own_triples = files.read_triples(triples) if triples else None
     for path, rows in ((words, own_words), (triples, own_triples and own_triples[0])):
@@ -43,4 +55,4 @@ def run_validation(
         from sutra.report import page
 
         html.write_text(page.render(reports), "utf-8")
-    return all(report.approved for report in reports)
+    sys.exit(int(not all(report.approved for report in reports)))

@@ -11,6 +11,7 @@ from sutra.diagnostics import Diagnostic
 from sutra.evaluate.columns import Column, Part, concatenate, each, take
 from sutra.source import Span
 from sutra_runtime.arrays import Indices
+from sutra_runtime.faults import Fault
 
 _SCRATCH_STEPS = 1000
 
@@ -90,12 +91,16 @@ class Batch:
     def print(self, rows: Indices, texts: Column) -> None:
         """Unless there is somewhere to write them at once, prints wait to come out in row order."""
         for row, text in zip(rows.tolist(), each(texts, len(rows)), strict=True):
+            if row in self.faults:
+                continue
             if self._write:
                 self._write(text)
-            elif row not in self.faults:
+            else:
                 self.prints.setdefault(row, []).append(text)
 
     def read_global(self, name: str, rows: Indices) -> Column:
+        if name not in self.globals:
+            raise Fault("unset", f"`{name}` is read before its declaration has run")
         return take(self.globals[name], rows)
 
     def write_global(self, name: str, rows: Indices, column: Column) -> None:

@@ -15,7 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from sutra_runtime import backend
 from sutra_runtime.arrays import Indices
+from sutra_runtime.backend import ARRAYS
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches
 from sutra_runtime.records.records import Records
@@ -24,19 +26,19 @@ Column = Any
 Part = tuple[Indices, Column]
 """Some rows' positions, and their column."""
 
-STACKS = frozenset({np.ndarray, Matches, Nodes, Records})
+STACKS = frozenset({Matches, Nodes, Records})
 
 
 def varies(column: Column) -> bool:
     kind = type(column)
-    return kind is list or (kind in STACKS and len(column) > 1)
+    return kind is list or ((kind in ARRAYS or kind in STACKS) and len(column) > 1)
 
 
 def each(column: Column, count: int) -> Iterable[Any]:
     """The single value of each row."""
     if not varies(column):
         return repeat(column, count)
-    if type(column) is np.ndarray:
+    if type(column) in ARRAYS:
         return list(column[:, None])
     values: Iterable[Any] = column if type(column) is list else column.split()
     return values
@@ -60,7 +62,7 @@ def kin(value: Any) -> Any:
 
 def _stackable(columns: Sequence[Column]) -> bool:
     first = columns[0]
-    if type(first) is np.ndarray:
+    if type(first) in ARRAYS:
         return True
     return type(first) in STACKS and all(
         type(c) is not list and kin(c) is first.home for c in columns
@@ -68,11 +70,11 @@ def _stackable(columns: Sequence[Column]) -> bool:
 
 
 def _stack(columns: Sequence[Column]) -> Column:
-    return np.concatenate(columns) if type(columns[0]) is np.ndarray else columns[0].join(columns)
+    return backend.concatenate(columns) if type(columns[0]) in ARRAYS else columns[0].join(columns)
 
 
 def _take_stacked(stack: Column, positions: Indices) -> Column:
-    return stack.take(positions, axis=0) if type(stack) is np.ndarray else stack.take(positions)
+    return backend.take(stack, positions, 0) if type(stack) in ARRAYS else stack.take(positions)
 
 
 def take(column: Column, positions: Indices) -> Column:

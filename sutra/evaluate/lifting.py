@@ -9,8 +9,10 @@ import numpy as np
 
 from sutra.evaluate.columns import Column, Part, each, gather, kin, merge, take, varies
 from sutra.prelude.builtin import Builtin, Param
+from sutra.types import VECTOR, list_of
 from sutra.world import World
 from sutra_runtime.arrays import Indices
+from sutra_runtime.backend import Backend, library, on_host
 from sutra_runtime.faults import Fault, SetupFault
 from sutra_runtime.memory.codebook import Entries
 
@@ -23,9 +25,12 @@ _BY_VALUE = (str, int, float, bool, Entries)
 
 def lift(builtin: Builtin, arity: int, world: World) -> Lifted:
     run = partial(builtin.run, world) if builtin.needs_world else builtin.run
+    params = list(builtin.params.values())
+    params += params[-1:] * (arity - len(params))
+    if world.backend.is_foreign:
+        run = _on_backend(run, builtin, params, world.backend)
     if builtin.batched:
-        params = list(builtin.params.values())
-        return _batched(run, params + params[-1:] * (arity - len(params)))
+        return _batched(run, params)
 
     def row_by_row(args: list[Column], count: int) -> Column:
         if count == 1 or not any(map(varies, args)):
@@ -33,6 +38,39 @@ def lift(builtin: Builtin, arity: int, world: World) -> Lifted:
         return gather(list(map(run, *[each(arg, count) for arg in args])))
 
     return row_by_row
+
+
+def _on_backend(
+    run: Callable[..., Any], builtin: Builtin, params: list[Param], backend: Backend
+) -> Callable[..., Any]:
+    """Give a builtin the kind of array that it works on, and make its result the backend's."""
+    taken = [
+        (i, p.type == VECTOR) for i, p in enumerate(params) if p.type in (VECTOR, list_of(VECTOR))
+    ]
+    listed = {i for i, param in enumerate(params) if param.each}
+
+    def moved(args: tuple[Any, ...], move: Callable[[Any], Any]) -> list[Any]:
+        new = list(args)
+        for i, is_single in taken:
+            if i in listed:
+                new[i] = [tuple(map(move, items)) for items in args[i]]
+            else:
+                new[i] = move(args[i]) if is_single else tuple(map(move, args[i]))
+        return new
+
+    def carried(*args: Any) -> Any:
+        result = run(*moved(args, backend.array if builtin.native else on_host))
+        if builtin.native and taken and not _is_finite(result):
+            run(*moved(args, on_host))  # numpy raises where torch only gives infinity
+        return backend.array(result) if builtin.returns == VECTOR else result
+
+    return carried
+
+
+def _is_finite(result: Any) -> bool:
+    if isinstance(result, list | float):
+        return bool(np.isfinite(result).all())
+    return bool(library(result).isfinite(result).all())
 
 
 def _batched(run: Callable[..., Any], params: list[Param]) -> Lifted:

@@ -5,14 +5,13 @@ sides join again. So a branch never fails or prints for a row that does not take
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, assert_never
 
 import numpy as np
 
 from sutra import ir
 from sutra.diagnostics import Diagnostic
-from sutra.evaluate import lookahead
 from sutra.evaluate.batch import Abandoned, Batch, Frame, rejoin
 from sutra.evaluate.columns import Column, Part, merge, take
 from sutra.evaluate.lifting import ROW_FAULTS, isolate, lift
@@ -22,6 +21,7 @@ from sutra.stack import MAX_CALL_DEPTH
 from sutra.values import copying_steps
 from sutra.world import World
 from sutra_runtime.arrays import Indices
+from sutra_runtime.faults import Fault, SetupFault
 
 Value = Callable[[Frame], Column]
 Action = Callable[[Frame], Frame | None]
@@ -47,14 +47,7 @@ class Machine:
         self._world = world
         self._functions = functions
         self._bodies: dict[str, Action] = {}
-
-    @cached_property
-    def _is_slow(self) -> Callable[[ir.Statement], bool]:
-        return ir.reaching(self._functions, "slow")
-
-    @cached_property
-    def writes(self) -> Callable[[ir.Statement], bool]:
-        return ir.reaching(self._functions, "writes")
+        self._kept: list[list[Column]] = []
 
     def invoke(
         self, function: ir.Function, batch: Batch, rows: Indices, args: list[Column]
@@ -157,12 +150,9 @@ class Machine:
 
     def _look_ahead(self, node: ir.While) -> Callable[[Frame], None] | None:
         """It looks further each time, so a loop that ends early wastes no more than it used."""
-        if (counter := node.counter) is None or not isinstance(node.condition, ir.Apply):
+        if not node.preview or (counter := node.counter) is None:
             return None
-        steps = lookahead.preview(node.body, self._is_slow, set())
-        if not steps or any(map(self.writes, ir.walk(*steps))):
-            return None
-        run, total = self._block(steps), self._value(node.condition.args[1])
+        run, total = self._block(node.preview), self._value(ir.parts(node.condition)[1])  # type: ignore[arg-type]
 
         def look_ahead(frame: Frame) -> None:
             done = frame.slots[counter] if frame.count == 1 and not frame.batch.is_scratch else 1
@@ -186,9 +176,7 @@ class Machine:
             case ir.Load(slot):
                 return lambda frame: frame.slots[slot]
             case ir.Store(slot, value):
-                return self._then(
-                    value, lambda frame, column: frame.slots.__setitem__(slot, column)
-                )
+                return _storing(slot, self._value(value))
             case ir.LoadGlobal(name, span):
                 return lambda frame: _read_global(frame, name, span)
             case ir.StoreGlobal(name, value):
@@ -199,16 +187,66 @@ class Machine:
                 show = self._then(text, lambda frame, column: frame.batch.print(frame.rows, column))
                 return lambda frame: (show(frame), None)[1]
             case ir.Sequence(parts):
-                steps = [self._value(part) for part in parts]
-                return lambda frame: [step(frame) for step in steps][-1]
+                return _in_sequence([self._value(part) for part in parts])
             case ir.Apply():
                 return self._apply(node)
             case ir.Call():
                 return self._call(node)
             case ir.Choose():
                 return self._choose(node)
+            case ir.Once(value):
+                return self._once(self._value(value))
+            case ir.Try():
+                return self._try(node)
+            case ir.Step(span):
+                return lambda frame: _step(frame, span)
             case _:
                 assert_never(node)
+
+    def _once(self, value: Value) -> Value:
+        kept: list[Column] = []
+        self._kept.append(kept)
+
+        def once(frame: Frame) -> Column:
+            if not kept:
+                kept.append(value(frame))
+            return kept[0]
+
+        return once
+
+    def forget(self) -> None:
+        """The top level is to run again, so what came from its globals may change."""
+        for kept in self._kept:
+            kept.clear()
+
+    def _try(self, node: ir.Try) -> Value:
+        hopeful = self._hopeful(node.hopeful)
+        otherwise = cache(lambda: self._value(node.otherwise))
+
+        def attempt(frame: Frame) -> Column:
+            try:
+                if (column := hopeful(frame)) is not None:
+                    return column
+            except SetupFault:
+                raise
+            except ROW_FAULTS:
+                pass
+            return otherwise()(frame)
+
+        return attempt
+
+    def _hopeful(self, node: ir.Expr) -> Value:
+        """As `_value`, but a fault is raised, and no row is blamed for it."""
+        match node:
+            case ir.Once(value):
+                return self._once(self._hopeful(value))
+            case ir.LoadGlobal(name):
+                return lambda frame: frame.batch.read_global(name, frame.rows)
+            case ir.Apply(builtin, args, _, world):
+                operands = [self._hopeful(arg) for arg in args]
+                lifted = lift(builtin, len(args), world or self._world)
+                return lambda frame: lifted([operand(frame) for operand in operands], frame.count)
+        return self._value(node)
 
     def _then(self, node: ir.Expr, use: Callable[[Frame, Column], None]) -> Value:
         value = self._value(node)
@@ -247,8 +285,6 @@ class Machine:
     def _call(self, node: ir.Call) -> Value:
         operands = [self._value(arg) for arg in node.args]
         function, span = self._functions[node.function], node.span
-        title = f"calls are nested over {MAX_CALL_DEPTH:,} deep"
-        too_deep = Diagnostic("too-deep", title, span, help="check that the recursion has an end")
 
         def enter(batch: Batch, rows: Indices, args: list[Column]) -> Column:
             if len(rows) == 1 or len(rows) * batch.depth <= _ROW_LEVELS:
@@ -266,16 +302,12 @@ class Machine:
         def call(frame: Frame) -> Column:
             args = [operand(frame) for operand in operands]
             batch = frame.batch
-            batch.step(frame.rows, span)
-            if batch.depth >= MAX_CALL_DEPTH:
-                raise batch.abandon(frame.rows, too_deep)
+            _step(frame, span)
             batch.depth += 1
             try:
                 return enter(batch, frame.rows, args)
             except RecursionError:
-                raise batch.abandon(
-                    frame.rows, too_deep._replace(title="calls are nested too deep")
-                ) from None
+                raise batch.abandon(frame.rows, _too_deep("too", span)) from None
             finally:
                 batch.depth -= 1
 
@@ -313,6 +345,37 @@ class Machine:
         return choose
 
 
+def _storing(slot: int, value: Value) -> Value:
+    def store(frame: Frame) -> Column:
+        frame.slots[slot] = column = value(frame)
+        return column
+
+    return store
+
+
+def _in_sequence(steps: list[Value]) -> Value:
+    *first, last = steps
+
+    def sequence(frame: Frame) -> Column:
+        for step in first:
+            step(frame)
+        return last(frame)
+
+    return sequence
+
+
+def _too_deep(how: str, span: Span) -> Diagnostic:
+    title = f"calls are nested {how} deep"
+    return Diagnostic("too-deep", title, span, help="check that the recursion has an end")
+
+
+def _step(frame: Frame, span: Span) -> None:
+    """Account for a call."""
+    frame.batch.step(frame.rows, span)
+    if frame.batch.depth >= MAX_CALL_DEPTH:
+        raise frame.batch.abandon(frame.rows, _too_deep(f"over {MAX_CALL_DEPTH:,}", span))
+
+
 def _merged(parts: list[Part], count: int) -> Column:
     if not parts:
         raise Abandoned
@@ -322,6 +385,5 @@ def _merged(parts: list[Part], count: int) -> Column:
 def _read_global(frame: Frame, name: str, span: Span) -> Any:
     try:
         return frame.batch.read_global(name, frame.rows)
-    except KeyError:
-        title = f"`{name}` is read before its declaration has run"
-        raise frame.batch.abandon(frame.rows, Diagnostic("unset", title, span)) from None
+    except Fault as fault:
+        raise frame.batch.abandon(frame.rows, Diagnostic.of(fault, span)) from None

@@ -1,28 +1,31 @@
 """The algebraic tier's builtins. The arithmetic is in the runtime."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from sutra import traced
 from sutra.prelude.builtin import Param, Topic
 from sutra.prelude.collections import position
+from sutra.traced import Fuzzy
 from sutra.types import FUZZY, INT, NUMBER, STRING, VECTOR, list_of
-from sutra.values import Fuzzy
 from sutra.world import World
 from sutra_runtime import arrays
 from sutra_runtime.algebra import roles, vectors
 from sutra_runtime.algebra.binding import SCHEMES, key_for
 from sutra_runtime.algebra.spelling import spelling
 from sutra_runtime.arrays import Floats
+from sutra_runtime.backend import library, like
 from sutra_runtime.faults import Fault
 
-builtin = Topic("Algebra")
+builtin = Topic("Algebra", native=True)
 
 _ONE = {"v": VECTOR}
 _TWO = {"a": VECTOR, "b": VECTOR}
 _FACTOR = Param(NUMBER, each=True)
-_ROTATION = SCHEMES["rotation"]
+_ROTATION, _SIGN_FLIP = SCHEMES["rotation"], SCHEMES["sign-flip"]
 _SHARP = 0.99
 
 
@@ -80,7 +83,7 @@ def zero_vector(world: World) -> Floats:
 
 
 def _measure(name: str, params: dict[str, Any], doc: str, measure: Any) -> None:
-    builtin(name, params, NUMBER, doc, batched=True)(lambda *rows: measure(*rows).tolist())
+    builtin(name, params, NUMBER, doc, batched=True)(lambda *rows: traced.numbers(measure(*rows)))
 
 
 _measure("similarity", _TWO, "The cosine, or 0 if either is zero.", vectors.similarity)
@@ -92,7 +95,7 @@ _measure("magnitude", _ONE, "The Euclidean length.", arrays.lengths)
 @builtin("==", _TWO, FUZZY, batched=True)
 def alike(a: Floats, b: Floats) -> list[Fuzzy]:
     """The cosine, as a truth value."""
-    return list(map(Fuzzy, vectors.similarity(a, b).tolist()))
+    return list(map(traced.fuzzy, traced.numbers(vectors.similarity(a, b))))
 
 
 @builtin("!=", _TWO, FUZZY, batched=True)
@@ -102,12 +105,12 @@ def unlike(a: Floats, b: Floats) -> list[Fuzzy]:
 
 
 for _names, _params, _doc, _operation in (
-    ("+", _TWO, "Component by component.", np.add),
-    ("- displacement", _TWO, "`a` minus `b`, component by component.", np.subtract),
-    ("* hadamard", _TWO, "Component by component. This is not `bind`.", np.multiply),
-    ("/", _TWO, "Component by component.", np.divide),
-    ("-", _ONE, "", np.negative),
-    ("+", _ONE, "", np.positive),
+    ("+", _TWO, "Component by component.", operator.add),
+    ("- displacement", _TWO, "`a` minus `b`, component by component.", operator.sub),
+    ("* hadamard", _TWO, "Component by component. This is not `bind`.", operator.mul),
+    ("/", _TWO, "Component by component.", operator.truediv),
+    ("-", _ONE, "", operator.neg),
+    ("+", _ONE, "", operator.pos),
     ("normalize", _ONE, "Scale to length 1. Zero stays zero.", arrays.unit),
     ("sign", _ONE, "±1 for each component, and 1 for a zero.", vectors.sign),
     ("project", {**_ONE, "onto": VECTOR}, "The part of `v` along `onto`.", vectors.project),
@@ -121,33 +124,34 @@ def reject(v: Floats, away: Floats) -> Floats:
     return v - vectors.project(v, away)
 
 
-def _column(factors: list[float]) -> Floats:
-    return np.array(factors, np.float32)[:, None]
+def _column(factors: list[float], beside: Floats) -> Any:
+    return like(traced.array(factors, np.float32), beside)[:, None]
 
 
-builtin("*", {**_ONE, "x": _FACTOR}, VECTOR, "Scale.", batched=True)(lambda v, x: v * _column(x))
-builtin("*", {"x": _FACTOR, **_ONE}, VECTOR, "Scale.", batched=True)(lambda x, v: v * _column(x))
+builtin("*", {**_ONE, "x": _FACTOR}, VECTOR, "Scale.", batched=True)(lambda v, x: v * _column(x, v))
+builtin("*", {"x": _FACTOR, **_ONE}, VECTOR, "Scale.", batched=True)(lambda x, v: v * _column(x, v))
 builtin("/", {**_ONE, "x": _FACTOR}, VECTOR, "Scale down.", batched=True)(
-    lambda v, x: v / _column(x)
+    lambda v, x: v / _column(x, v)
 )
 
 
 @builtin("[]", {**_ONE, "index": INT}, NUMBER, batched=True)
 def component(v: Floats, index: int) -> Any:
     """One component."""
-    return v[:, position(index, v.shape[1])].tolist()
+    return traced.numbers(v[:, position(index, v.shape[1])])
 
 
 @builtin("permute", {**_ONE, "shift": Param(INT, 1)}, VECTOR, batched=True)
 def shift(v: Floats, shift: int) -> Floats:
     """Move the components round by `shift` places; a negative shift undoes it."""
-    return np.roll(v, shift % v.shape[1], axis=1)
+    rolled: Floats = library(v).roll(v, shift % v.shape[1], 1)
+    return rolled
 
 
 @builtin("permute", {**_ONE, "key": VECTOR}, VECTOR, batched=True)
 def flip(v: Floats, key: Floats) -> Floats:
     """Flip signs by the key's mask, whatever the scheme. It is its own inverse."""
-    return v * roles.mask(key)
+    return _SIGN_FLIP.bind(key_for(_SIGN_FLIP, key), v)
 
 
 @builtin("permutation_key", {"name": STRING}, VECTOR)
@@ -165,15 +169,14 @@ def identity(world: World) -> Floats:
 @builtin("compose", _TWO, VECTOR, batched=True)
 def compose(a: Floats, b: Floats) -> Floats:
     """The key that flips as `a` and then `b` do."""
-    return roles.mask(a) * roles.mask(b)
+    return flip(key_for(_SIGN_FLIP, a), b)
 
 
 def _weights(scores: Sequence[float], options: Sequence[Any]) -> list[float]:
     if len(scores) != len(options) or not scores:
         title = f"`select` needs a score for each option, but has {len(scores)} for {len(options)}"
         raise Fault("bad-value", title)
-    weights: list[float] = vectors.softmax(np.array(scores)).tolist()
-    return weights
+    return traced.numbers(vectors.softmax(traced.array(scores, np.float64)))
 
 
 @builtin("select", {"scores": list_of(FUZZY), "options": list_of(VECTOR)}, VECTOR)
@@ -182,7 +185,8 @@ def _weights(scores: Sequence[float], options: Sequence[Any]) -> list[float]:
 @builtin("select", {"scores": list_of(NUMBER), "options": list_of(NUMBER)}, NUMBER)
 def select(scores: Sequence[float], options: Sequence[Any]) -> Any:
     """The options, summed with the softmax of the scores as weights."""
-    return sum(w * option for w, option in zip(_weights(scores, options), options, strict=True))
+    pairs = zip(_weights(scores, options), options, strict=True)
+    return sum(x * (w if isinstance(x, float) else _column([w], x)) for w, x in pairs)
 
 
 @builtin("select", {"scores": list_of(FUZZY), "options": list_of(STRING)}, STRING)

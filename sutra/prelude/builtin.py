@@ -41,6 +41,7 @@ class Builtin(NamedTuple):
     topic: str = ""
     prints: bool = False
     slow: bool = False  # runs a model and remembers the answer, so a loop asks ahead
+    native: bool = False  # takes the backend's own arrays, where others are given numpy's
     writes: bool = False  # changes a store
 
     @property
@@ -92,8 +93,8 @@ PRELUDE: dict[str, list[Builtin]] = {}
 class Topic:
     """Declares the builtins of one section of the reference."""
 
-    def __init__(self, title: str) -> None:
-        self.title = title
+    def __init__(self, title: str, native: bool = False) -> None:
+        self.title, self._native = title, native
 
     def __call__(
         self,
@@ -112,7 +113,14 @@ class Topic:
             )
             for name in names.split():
                 builtin = Builtin(
-                    name, declared, returns, run, doc=text, topic=self.title, **traits
+                    name,
+                    declared,
+                    returns,
+                    run,
+                    doc=text,
+                    topic=self.title,
+                    native=self._native,
+                    **traits,
                 )
                 PRELUDE.setdefault(name, []).append(builtin)
             return run

@@ -1,9 +1,11 @@
 """The operations that turn a value of one type into another."""
 
+import operator
 from typing import Any
 
 from sutra.prelude import memory, numbers, text, truth
 from sutra.prelude.builtin import Builtin, internal
+from sutra.traced import Fuzzy
 from sutra.types import (
     AXON,
     BOOKS,
@@ -23,7 +25,7 @@ from sutra.types import (
     array_of,
     list_of,
 )
-from sutra.values import Fuzzy, Slate
+from sutra.values import Slate
 from sutra.world import World
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.graph import Nodes
@@ -50,7 +52,7 @@ def _decided(p: float) -> bool:
 # These apply anywhere.
 IMPLICIT: Table = _table(
     (INT, NUMBER, float),
-    (FUZZY, NUMBER, float),
+    (FUZZY, NUMBER, operator.pos),
     (BOOL, FUZZY, lambda b: Fuzzy(1 if b else -1)),
     *((slate, VECTOR, lambda slate: slate.vector) for slate in (AXON, VECTOR_DICT)),
     *((book, CODEBOOK, lambda book: book) for book in BOOKS if book != CODEBOOK),
@@ -103,6 +105,19 @@ def each_item(conversion: Builtin) -> Builtin:
     """Convert every item of a list."""
 
     def convert_items(world: World, items: tuple[Any, ...]) -> tuple[Any, ...]:
+        if (
+            items
+            and type(first := items[0]) is Matches
+            and all(m.home is first.home for m in items)
+        ):
+            whole = conversion.run(first.join(items))
+            return tuple(
+                whole.split()
+                if type(whole) is Nodes
+                else whole
+                if type(whole) is list
+                else whole[:, None]
+            )
         context = (world,) if conversion.needs_world else ()
         converted = [conversion.run(*context, item) for item in items]
         return tuple([item[0] if isinstance(item, list) else item for item in converted])

@@ -24,6 +24,7 @@ from sutra.types import (
 from sutra.values import VectorMap
 from sutra.world import World
 from sutra_runtime.arrays import Floats, dots, unit
+from sutra_runtime.backend import concatenate, on_host
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory import learned, rank, snap
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries, VectorList, blend, check_view
@@ -255,6 +256,10 @@ def codebook(world: World, labels: Sequence[str]) -> Codebook:
     return Codebook("the codebook", labels, world.space)
 
 
+def stands(m: Matches) -> Any:
+    return m.stands.tolist()
+
+
 def listed(where: Entries) -> tuple[Matches, ...]:
     """Each entry as an exact match, which stands in for its label, its vector or its node."""
     ids = where.book.in_order(where.ids)
@@ -269,7 +274,7 @@ def node_vector(nodes: Nodes) -> Floats:
 
 
 def vector_list(world: World, rows: Sequence[Floats], name: str = "the list") -> VectorList:
-    stacked = np.concatenate(rows) if rows else np.empty((0, world.space.width), np.float32)
+    stacked = on_host(concatenate(rows)) if rows else np.empty((0, world.space.width), np.float32)
     return VectorList(name, stacked, world.space)
 
 
@@ -281,5 +286,5 @@ def vector_map(world: World, keys: Sequence[Floats], values: tuple[Any, ...]) ->
 def with_vector_key(world: World, map: VectorMap, key: Floats, value: Any) -> VectorMap:
     """Replace the value of that very key, or else add one."""
     keys = map.keys.vectors(map.keys.entries.ids)
-    others = np.flatnonzero(~np.isclose(keys, key, rtol=1e-5, atol=1e-6).all(axis=1))
+    others = np.flatnonzero(~np.isclose(keys, on_host(key), rtol=1e-5, atol=1e-6).all(axis=1))
     return vector_map(world, [keys[others], key], (*(map.values[i] for i in others), value))

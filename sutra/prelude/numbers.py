@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from sutra import traced
 from sutra.prelude.builtin import Topic
 from sutra.types import BOOL, INT, MAX_INT, NUMBER, STRING
 from sutra_runtime.faults import Fault
@@ -92,11 +93,11 @@ for _name, _doc in {
     **dict.fromkeys(("sinh", "cosh", "tanh"), "Hyperbolic function."),
 }.items():
     builtin(f"Math.{_name}", {"x": NUMBER}, NUMBER, _doc)(
-        _checked(getattr(math, _name), f"Math.{_name}")
+        _checked(traced.function(getattr(math, _name), _name), f"Math.{_name}")
     )
 
 builtin("Math.pow", {"x": NUMBER, "y": NUMBER}, NUMBER, "`x` to the power `y`.")(
-    _checked(math.pow, "Math.pow")
+    _checked(traced.function(math.pow, "pow"), "Math.pow")
 )
 builtin("Math.PI", {}, NUMBER, "3.14159...")(lambda: math.pi)
 

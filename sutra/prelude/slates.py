@@ -8,6 +8,7 @@ from sutra.types import VECTOR, VECTOR_DICT, Type
 from sutra.values import Slate
 from sutra.world import World
 from sutra_runtime.arrays import Floats
+from sutra_runtime.backend import ARRAYS, on_host
 from sutra_runtime.faults import Fault, quote
 
 builtin = Topic("Key-value memory")
@@ -26,6 +27,7 @@ def write(world: World, slate: Slate, key: Floats | str, value: Any) -> Slate:
 
     A text is known by its spelling, since the model may give two texts one vector.
     """
+    key, value = (on_host(x) if type(x) in ARRAYS else x for x in (key, value))
     name, role = (key, world.embed([key])) if isinstance(key, str) else (key.tobytes(), key)
     old = slate.written.get(name, 0)
     vector = slate.vector - _bound(world, role, old) + _bound(world, role, value)

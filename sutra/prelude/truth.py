@@ -3,8 +3,8 @@
 import operator
 
 from sutra.prelude.builtin import Param, Topic
+from sutra.traced import Fuzzy, fuzzy
 from sutra.types import BOOL, FUZZY, STRING, VOID
-from sutra.values import Fuzzy
 from sutra_runtime.faults import Fault
 
 builtin = Topic("Truth")
@@ -20,30 +20,30 @@ builtin("xnor", _BOOLS, BOOL, "Both or neither. On `fuzzy`, `ab`.")(operator.eq)
 builtin("nand", _BOOLS, BOOL, "Not both.")(lambda a, b: not (a and b))
 builtin("==", _FUZZIES, BOOL)(operator.eq)
 builtin("!=", _FUZZIES, BOOL)(operator.ne)
-builtin("!", {"a": FUZZY}, FUZZY)(lambda a: Fuzzy(-a))
-builtin("xor", _FUZZIES, FUZZY)(lambda a, b: Fuzzy(-a * b))
-builtin("xnor", _FUZZIES, FUZZY)(lambda a, b: Fuzzy(a * b))
+builtin("!", {"a": FUZZY}, FUZZY)(lambda a: fuzzy(-a))
+builtin("xor", _FUZZIES, FUZZY)(lambda a, b: fuzzy(-a * b))
+builtin("xnor", _FUZZIES, FUZZY)(lambda a, b: fuzzy(a * b))
 
 
 @builtin("&& &", _FUZZIES, FUZZY)
 def both(a: float, b: float) -> Fuzzy:
     """And: `(a + b + ab - a² - b² + a²b²) / 2`. On two `bool`s it short-circuits."""
-    return Fuzzy((a + b + a * b - a * a - b * b + a * a * b * b) / 2)
+    return fuzzy((a + b + a * b - a * a - b * b + a * a * b * b) / 2)
 
 
 @builtin("|| |", _FUZZIES, FUZZY)
 def either(a: float, b: float) -> Fuzzy:
     """Or: `(a + b - ab + a² + b² - a²b²) / 2`. On two `bool`s it short-circuits."""
-    return Fuzzy(-both(-a, -b))
+    return fuzzy(-both(-a, -b))
 
 
-builtin("nand", _FUZZIES, FUZZY)(lambda a, b: Fuzzy(-both(a, b)))
+builtin("nand", _FUZZIES, FUZZY)(lambda a, b: fuzzy(-both(a, b)))
 
 
 @builtin("defuzzy", {"p": FUZZY}, FUZZY)
 def defuzzy(p: float) -> Fuzzy:
     """The sign of `p`: false, unknown or true."""
-    return Fuzzy((p > 0) - (p < 0))
+    return fuzzy((p > 0) - (p < 0))
 
 
 @builtin("assert", {"condition": BOOL, "message": Param(STRING, None)}, VOID)
@@ -56,4 +56,4 @@ def assert_(condition: bool, message: str | None) -> None:
 def degree(x: float) -> Fuzzy:
     if not -1 <= x <= 1:
         raise Fault("bad-value", f"a `fuzzy` is from -1 to 1, but this is {x:g}")
-    return Fuzzy(x)
+    return fuzzy(x)

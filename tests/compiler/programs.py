@@ -7,7 +7,9 @@ substrate "random:128";
 codebook Words = ["w0", "w1", "w2", "w3", "Ada"];
 graph People from "%s/people.csv";
 graph Places from "%s/places.tsv";
-role r;
+role r, p, q;
+const fixed = Words["w0"] + embed("w3");
+function string read(vector key, vector x) { return snap(unbind(key, x), Words) ?? "w0"; }
 int total = 1;
 vector last = "w1";
 map<string, int> table = {"w0": 1, "w1": 2};
@@ -24,11 +26,14 @@ FORMS = {
         "(0 < <int> < <int>)", "<match>.found", "(similarity(<vector>, v) > 0.45)",
         "(<string> == s)",
     ],
-    "string": ["s", '"w2"', '$"w{<int> % 5}"', "<match>.label", "(<match> ?? <string>)"],
+    "string": ["s", '"w2"', '$"w{<int> % 5}"', "<match>.label", "(<match> ?? <string>)",
+        '(<match> ?? "w3")', "read(r, <vector>)", "PAIR"],
     "vector": [
         "v", "last", "Words[<string>]", "embed(<string>)", "bind(r, <vector>)",
         "bundle(<vector>, <vector>)", "(<vector> * <int>)", "(<match> ?? <vector>)",
-        "rotate(<vector>, v)", "bundle([v, <vector>])",
+        "rotate(<vector>, v)", "bundle([v, <vector>])", "both", "fixed",
+        "select([a / 2, 1.5 * b], [v, <vector>])",
+        "bundle(bind(p, Words[s]), bind(q, Words[t]))",
     ],
     "match": [
         "m", "snap(v, Words)", "snap(<vector>, Words)", "snap(<vector>, People)",
@@ -53,7 +58,8 @@ STATEMENTS = [
     "{ int inner = <int>; BLOCK a += inner; }",
 ]  # fmt: skip
 START = """vector v = embed($"w{a % 4}"); match m = snap(v, Words); string s = $"w{b % 3}";
-nodes n = People["Charles"]; list<int> xs = [a, 1];"""
+nodes n = People["Charles"]; list<int> xs = [a, 1]; string t = $"w{a}";
+vector both = bind(r, v) * (b % 4) + bind(q, v) * (a % 2);"""
 END = (
     "print([s, n, xs, m.found, total, table, Math.round(magnitude(v + last) * 10)]); return a + b;"
 )
@@ -67,6 +73,7 @@ def generate(seed, data):
             while f"<{kind}>" in form:
                 inner = choices.choice(forms if depth and choices.random() < 0.6 else forms[:2])
                 form = form.replace(f"<{kind}>", fill(inner, depth - 1), 1)
+        form = form.replace("PAIR", "[read(r, both), read(q, both), read(q, both)][a % 3]")
         return form.replace("CALL", "helper(b % 3, a - 1)")
 
     def statements(count, depth):

@@ -1,4 +1,4 @@
-"""A batch means the same as single calls in order."""
+"""A batch means the same as single calls in order, optimised or not, on either backend."""
 
 from itertools import product
 from pathlib import Path
@@ -29,6 +29,13 @@ def test_values_prints_and_faults_agree(seed, capsys):
         (str(faults[i]) if i in faults else values[i], prints.get(i, [])) for i in range(len(ROWS))
     ]
     assert together == [alone(program, row, capsys) for row in ROWS]
+    for options in ({"optimise": False}, {"backend": "torch"}):
+        other = sutra.compile(generate(seed, DATA), max_steps=25, **options)
+        assert together[::4] == [alone(other, row, capsys) for row in ROWS[::4]]
+        assert (
+            other.batch("main", Inputs(list(zip(*ROWS, strict=True)), len(ROWS))).faults.keys()
+            == faults.keys()
+        )
 
 
 def test_each_row_has_its_own_budget():

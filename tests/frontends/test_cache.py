@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 COMPOSE = Path(__file__).parents[2] / "examples/compose.su"
@@ -12,11 +13,10 @@ LINE = "dog chases cat, which was chasing nobody\n"
 HEAVY = ("torch", "transformers", "sentence_transformers", "hnswlib")
 # Enough single snaps, on enough entries, to build an index.
 INDEXED = """
-substrate "random:2048";
-codebook Words from "words.txt";
+codebook Words from "words.npz";
 function int main() {
     int right = 0;
-    loop (40) { if (snap(embed($"w{iterator}"), Words) == $"w{iterator}") { right++; } }
+    loop (40) { if (snap(Words[$"w{iterator}"], Words) == $"w{iterator}") { right++; } }
     return right;
 }
 """
@@ -24,7 +24,8 @@ function int main() {
 
 @pytest.fixture
 def indexed(tmp_path):
-    (tmp_path / "words.txt").write_text("".join(f"w{i}\n" for i in range(2100)))
+    vectors = np.random.default_rng(0).standard_normal((2100, 2048), np.float32)
+    np.savez(tmp_path / "words.npz", labels=[f"w{i}" for i in range(2100)], vectors=vectors)
     (tmp_path / "indexed.su").write_text(INDEXED)
     return tmp_path / "indexed.su"
 
@@ -73,7 +74,7 @@ def test_damaged_files_are_rebuilt(command, indexed, empty_cache):
 def test_show_and_clear_leave_other_files_alone(command, indexed, empty_cache):
     command("run", indexed)
     (empty_cache / "mine").mkdir()
-    assert "1 indexes  random-2048" in command("cache").stdout
+    assert "1 indexes  given-vectors" in command("cache").stdout
     assert command("cache", "clear").returncode == 0
     assert [path.name for path in empty_cache.iterdir()] == ["mine"]
 

@@ -4,6 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sutra_runtime.memory import edges
+from sutra_runtime.memory.edges import number
 from sutra_runtime.memory.graph import Graph, Nodes
 from sutra_runtime.substrate.space import open_space
 
@@ -14,7 +16,7 @@ sets = st.lists(st.sets(names), min_size=3, max_size=3)
 
 def graph_of(edges):
     triples = [*((name, "self", name) for name in NAMES), *((a, "r", b) for a, b in edges)]
-    return Graph("G", *zip(*triples, strict=True), open_space("random:8"))
+    return Graph("G", number(*zip(*triples, strict=True)), open_space("random:8"))
 
 
 def batch(graph, rows):
@@ -41,3 +43,14 @@ def test_set_operations_match_python_sets(left, right, sizes):
         expected = [sorted(combine(a, b)) for a, b in pairs]
         assert combined.names() == expected
         assert combined.take(np.array([2, 0, 2])).names() == [expected[i] for i in (2, 0, 2)]
+
+
+def test_a_large_file_is_parsed_once_and_again_if_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(edges, "_WORTH_KEEPING", 0)
+    (path := tmp_path / "g.tsv").write_text("a\tr\té\n")
+    assert edges.read_edges(path).nodes == ["a", "é"]
+    with monkeypatch.context() as patch:
+        patch.delattr(edges.files, "read_triples")
+        assert edges.read_edges(path).triples.tolist() == [[0], [0], [1]]
+    path.write_text("a\tr\tè\n")
+    assert edges.read_edges(path).nodes == ["a", "è"]

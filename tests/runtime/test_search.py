@@ -4,6 +4,7 @@ import torch  # noqa: F401  (once imported, large batches take the int8 kernel)
 
 from sutra_runtime.arrays import unit
 from sutra_runtime.memory import kernels, pool
+from sutra_runtime.memory.buckets import Buckets
 from sutra_runtime.memory.codebook import Codebook, VectorList
 from sutra_runtime.memory.rank import cone, nearest
 from sutra_runtime.memory.snap import snap
@@ -47,7 +48,7 @@ def test_other_words_are_not_taken_for_entries(words, minilm, vocabulary):
 @pytest.mark.parametrize("raw", [False, True])
 @pytest.mark.parametrize("at_least", [None, 0.3])
 def test_the_int8_kernel_changes_no_answer(vocabulary, raw, at_least, monkeypatch):
-    monkeypatch.setattr("sutra_runtime.memory.scan._TILE", 400)
+    monkeypatch.setattr("sutra_runtime.memory.scan._SCORES_A_TILE", 200_000)
     book = Codebook("Words", [*vocabulary[:1000], "US", "us"], open_space("minilm", raw=raw))
     texts = book.space.embed(["US", *vocabulary[1000:1100]])
     queries = np.concatenate([texts, *(unbound(book, fields, 100)[0] for fields in (1, 7, 14, 60))])
@@ -61,8 +62,8 @@ def test_the_rough_product_is_within_its_stated_error(words):
     if not kernels._int8_is_fast():
         pytest.skip("this CPU has no fast int8")
     queries, matrix = unit(unbound(words, 3, 256)[0]), words.entries.pool.matrix
-    values, scale, error = matrix.rough(queries)
-    assert np.abs(values * scale - matrix.exact(queries).values).max() < error < 0.01
+    values, scale, error = matrix.times(kernels.Matrix(queries), rough=True)
+    assert np.abs(values * scale - queries @ matrix.rows.T).max() < error < 0.01
 
 
 def test_twins_are_told_apart_only_by_their_offsets(minilm):
@@ -137,3 +138,25 @@ def test_rankings_match_their_definitions(search):
         best = best[score[best] >= 0.5] if search == "cone" else best
         assert [int(match.ids()[0]) for match in ranked] == best.tolist()
         assert [match.scores[0] for match in ranked] == pytest.approx(score[best], abs=1e-5)
+
+
+def test_buckets_agree_with_exact_search_on_random_vectors():
+    book = Codebook("Random", map(str, range(20_000)), open_space("random:256"))
+    own = book.entries.pool.vectors
+    sums = [own[:50] + own[50:100], own[:50] + own[50:100] + own[100:150]]
+    queries = np.concatenate([*sums, *(unbound(book, fields, 150)[0] for fields in (1, 2, 5))])
+    indexed = [match.label for match in one_by_one(queries[::-1], book.entries)][::-1]
+    assert isinstance(book.entries.pool.index_for(1), Buckets)
+    assert np.mean(np.array(labels(snap(queries, book.entries))) == np.array(indexed)) >= 0.995
+
+
+@pytest.mark.parametrize("count", [1, 400])
+def test_masks_in_the_search_change_no_answer(words, minilm, vocabulary, count):
+    masks = np.random.default_rng(0).choice(np.float32([-1, 1]), (7, 384))
+    parts = minilm.embed(vocabulary[800:1200])[
+        np.random.default_rng(1).integers(400, size=(count, 7))
+    ]
+    packed = (parts[:, :3] * masks[:3]).sum(axis=1)
+    apart = one_by_one((packed[:, None] * masks).reshape(-1, 384), words.entries)
+    together = snap(packed, words.entries, masks=masks).plain()
+    assert [match[:3] for match in together] == [match[:3] for match in apart]

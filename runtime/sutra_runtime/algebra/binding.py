@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sutra_runtime import hashing
 from sutra_runtime.algebra.roles import mask, peak
 from sutra_runtime.arrays import Floats, Indices, reciprocal
+from sutra_runtime.backend import concatenate, library, like, on_host, take, take_along
 from sutra_runtime.faults import SetupFault, did_you_mean, listing, quote
 
 Key = NDArray[Any]
@@ -48,12 +49,12 @@ class Rotation:
 
     def bind(self, key: Key, filler: Floats) -> Floats:
         for shuffle, _ in _rounds(filler.shape[1]):
-            filler = _hartley((key * filler).take(shuffle, axis=1))
+            filler = _hartley(take(key * filler, shuffle, 1))
         return filler
 
     def unbind(self, key: Key, record: Floats) -> Floats:
         for _, inverse in reversed(_rounds(record.shape[1])):
-            record = key * _hartley(record).take(inverse, axis=1)
+            record = key * take(_hartley(record), inverse, 1)
         return record
 
 
@@ -65,9 +66,10 @@ def _rounds(width: int) -> list[tuple[Indices, Indices]]:
 
 def _hartley(vectors: Floats) -> Floats:
     """An orthogonal transform of any width that is its own inverse."""
-    half = np.fft.rfft(vectors, norm="ortho")
-    mirrored = half[:, (vectors.shape[1] - 1) // 2 : 0 : -1]
-    return np.concatenate([half.real - half.imag, mirrored.real + mirrored.imag], axis=1)
+    half = library(vectors).fft.rfft(vectors, norm="ortho")
+    mirrored = take(half, np.arange((vectors.shape[1] - 1) // 2, 0, -1), 1)
+    whole: Floats = concatenate([half.real - half.imag, mirrored.real + mirrored.imag], 1)
+    return whole
 
 
 class Permutation:
@@ -79,18 +81,21 @@ class Permutation:
         return np.stack([order, order.argsort(axis=1)], axis=1)
 
     def bind(self, key: Key, filler: Floats) -> Floats:
-        return np.take_along_axis(filler, key[:, 0], axis=1)
+        bound: Floats = take_along(filler, key[:, 0])
+        return bound
 
     def unbind(self, key: Key, record: Floats) -> Floats:
-        return np.take_along_axis(record, key[:, 1], axis=1)
+        filler: Floats = take_along(record, key[:, 1])
+        return filler
 
 
 class Hadamard:
     """Multiply by the role as it is. Undoing that divides, which magnifies crosstalk unless ±1."""
 
     def key(self, role: Floats) -> Key:
-        alive = np.abs(role) > 1e-7 * peak(role)[:, None]
-        return np.stack([role, reciprocal(role * alive)], axis=1)
+        alive = like(np.abs(plain := on_host(role)) > 1e-7 * peak(plain)[:, None], role)
+        both: Key = library(role).stack([role, reciprocal(role * alive)], axis=1)
+        return both
 
     def bind(self, key: Key, filler: Floats) -> Floats:
         bound: Floats = key[:, 0] * filler
@@ -111,8 +116,9 @@ class Convolution:
         return phases
 
     def bind(self, key: Key, filler: Floats) -> Floats:
-        bound = np.fft.irfft(key * np.fft.rfft(filler), n=filler.shape[1])
-        return bound.astype(np.float32, copy=False)
+        fft = library(filler).fft
+        bound: Floats = fft.irfft(key * fft.rfft(filler), n=filler.shape[1])
+        return bound
 
     def unbind(self, key: Key, record: Floats) -> Floats:
         return self.bind(key.conj(), record)
@@ -148,8 +154,14 @@ def name_of(binding: Binding) -> str:
 
 
 def key_for(binding: Binding, role: Floats) -> Key:
-    """`binding.key(role)`, remembered for single roles."""
-    return _remembered_key(binding, role.tobytes()) if len(role) == 1 else binding.key(role)
+    """`binding.key(role)`, on the role's device, and remembered for single roles."""
+    if isinstance(binding, Hadamard):  # the only key that a gradient can pass through
+        return binding.key(role)
+    plain = on_host(role)
+    key: Key = like(
+        _remembered_key(binding, plain.tobytes()) if len(role) == 1 else binding.key(plain), role
+    )
+    return key
 
 
 @lru_cache(maxsize=1024)

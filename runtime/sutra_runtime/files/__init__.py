@@ -3,12 +3,21 @@
 from sutra_runtime.files.formats import read_lines
 from sutra_runtime.files.grids import read_grid
 from sutra_runtime.files.tables import Row, cell_text, json_value, read_columns, read_table
-from sutra_runtime.files.text import STANDARD_INPUT, bad_line, checked, composed, is_formula, opened
+from sutra_runtime.files.text import (
+    MAX_FILE,
+    STANDARD_INPUT,
+    bad_line,
+    checked,
+    composed,
+    is_formula,
+    opened,
+)
 from sutra_runtime.files.triples import read_triples
 from sutra_runtime.files.vectors import Labelled, read_vectors
 from sutra_runtime.files.words import read_words
 
 __all__ = [
+    "MAX_FILE",
     "STANDARD_INPUT",
     "Labelled",
     "Row",

@@ -1,12 +1,13 @@
 """Turning files into checked lines of text."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
 from unicodedata import normalize
 
 from sutra_runtime.faults import SetupFault, did_you_mean
@@ -14,9 +15,9 @@ from sutra_runtime.faults import SetupFault, did_you_mean
 STANDARD_INPUT = Path("<standard input>")  # this very object: no file name is taken for it
 MAX_FILE = 500_000_000
 MAX_LINE = 16_000_000
+_BLOCK = 1 << 20
 
 _ENCODINGS = ("utf-8", "windows-1252", "utf-16le", "utf-16be")  # anything else would be a guess
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 _FORMULA = re.compile(r"[\t\r]|\s*(?![+-]?[\d.]+([eE][+-]?\d+)?$)[=+@-]")
 
@@ -36,7 +37,7 @@ def within(limit: int, size: int, path: Path) -> None:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BinaryIO]:
+def opened(path: Path) -> Iterator[BufferedReader]:
     if "\0" in str(path):
         raise SetupFault("no-file", f"cannot read {path}: a path cannot hold a NUL")
     try:
@@ -57,8 +58,12 @@ def checked(text: str, path: Path, first_line: int = 1) -> str:
     """Text with plain line ends and composed accents."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if ("\0" in text or not text.isascii()) and (bad := _NOT_TEXT.search(text)):
-        line = first_line + text.count("\n", 0, bad.start())
+    try:
+        bad = text.find("\0") if text.isascii() or text.encode() else -1
+    except UnicodeEncodeError as error:
+        bad = error.start
+    if bad >= 0:
+        line = first_line + text.count("\n", 0, bad)
         raise bad_line(path, line, "this cannot be read as text", "save the file as UTF-8")
     return composed(text)
 
@@ -70,7 +75,15 @@ def _texts(path: Path, streamed: bool) -> Iterator[str]:
     with opened(path) as file:
         if not streamed and path is not STANDARD_INPUT:
             within(MAX_FILE, path.stat().st_size, path)
-        while block := file.read(MAX_LINE if streamed else MAX_FILE + 1):
+        # UTF-16 cannot be cut at a line's end without being decoded, so it gets one large block.
+        size = (
+            MAX_FILE + 1
+            if not streamed
+            else MAX_LINE
+            if file.peek(2)[:2] in (BOM_UTF16_LE, BOM_UTF16_BE)
+            else _BLOCK
+        )
+        while block := file.read(size):
             within(MAX_FILE, len(block), path)
             block += (rest := file.readline(MAX_LINE))
             if len(rest) == MAX_LINE:

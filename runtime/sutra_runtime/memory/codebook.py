@@ -17,14 +17,14 @@ from sutra_runtime.memory.evidence import SURE, Odds
 from sutra_runtime.memory.index import Index
 from sutra_runtime.memory.meaning import MeaningTest
 from sutra_runtime.memory.mentions import Mentions
-from sutra_runtime.memory.pool import Pool
+from sutra_runtime.memory.pool import Pool, open_index
 from sutra_runtime.substrate.space import Space
 
 OFFSET = 0.03
 # Fewer entries than this add little to the calibration texts, and more than this add nothing.
 _MEANING_SAMPLE = (64, 2000)
 _MIN_CACHED_TEXTS = 2048
-_ENTRIES_A_BLOCK = 1 << 18
+_ENTRIES_A_BLOCK = 1 << 16
 
 
 MEANING, SPELLING, BOTH = VIEWS = "meaning", "spelling", "both"
@@ -93,8 +93,11 @@ class Book(ABC):
         return np.array(self.labels, dtype=object)
 
     def names(self, ids: Indices) -> list[str]:
-        labels: list[str] = self._labels[ids].tolist()
+        labels: list[str] = self.name_array(ids).tolist()
         return labels
+
+    def name_array(self, ids: Indices) -> np.ndarray:
+        return self._labels[ids]
 
     @property
     def meaning(self) -> MeaningTest | None:
@@ -216,17 +219,17 @@ class Codebook(Book):
         count = len(self.labels)
         return np.empty((count, self.space.width), np.float32), np.zeros(count, dtype=bool)
 
-    def prepare(self, ids: Indices) -> None:
-        """Embed those of these entries that have no vector yet."""
+    def prepare(self, ids: Indices) -> Floats:
+        """A table of vectors by id, in which at least these have been embedded."""
         vectors, there = self._known
         if not (present := there[ids]).all():
             missing = distinct(ids[~present])
             vectors[missing] = self._compute(missing)
             there[missing] = True
+        return vectors
 
     def vectors(self, ids: Indices) -> Floats:
-        self.prepare(ids)
-        return self._known[0].take(ids, axis=0)
+        return self.prepare(ids).take(ids, axis=0)
 
     def _compute(self, ids: Indices) -> Floats:
         vectors = np.empty((len(ids), self.space.width), np.float32)
@@ -267,9 +270,18 @@ class Codebook(Book):
                 self._known = vectors, np.ones(len(ids), dtype=bool)
         else:
             vectors = rows(self.vectors)
+
         # An index's answer is vouched for by the test of meaning, which spellings do not have.
-        index = (lambda: path(".hnsw")) if view == MEANING and not self.changes else None
-        return Pool(self.name, vectors, index, are_unit=self.is_unit or view != MEANING)
+        def index(units: Floats) -> Index:
+            return open_index(units, path(".hnsw"), self.name, self.space)
+
+        is_indexed = view == MEANING and not self.changes
+        return Pool(
+            self.name,
+            vectors,
+            index if is_indexed else None,
+            are_unit=self.is_unit or view != MEANING,
+        )
 
     @cached_property
     def meaning(self) -> MeaningTest | None:

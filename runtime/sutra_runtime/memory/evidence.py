@@ -38,6 +38,10 @@ class Verdict(IntEnum):
     UNREADABLE = 8  # a record's field may be there, but cannot be told
 
 
+# numpy compares with a plain integer several times faster than with a member.
+FOUND, NOISE, UNREADABLE = map(int, (Verdict.FOUND, Verdict.NOISE, Verdict.UNREADABLE))
+
+
 class Findings(NamedTuple):
     """One value for each query."""
 
@@ -51,7 +55,10 @@ class Odds:
     """The likelihoods for a search among `count` entries of some width."""
 
     def __init__(self, count: int, width: int) -> None:
-        self._count = count
+        # Over this many deviations, chance would give no entry its score often enough to matter.
+        self._beyond_chance = _deviations(count)
+        # A cosine that neither chance nor a mere likeness to the answer often reaches.
+        self.telling = 1.11 * self._beyond_chance / math.sqrt(width)
         self._power = (width - 1) / 2
         self.log_noise = math.log(count * math.sqrt(width))
 
@@ -72,17 +79,19 @@ class Odds:
         """Judge unit queries by their contenders among unit `rows`. Give the winners too."""
         entry, of, other = field
         winners = rows.take(entry, axis=0)
-        score, theirs = dots(queries, winners), _pair_dots(queries, of, rows, other)
-        for pair in np.flatnonzero(theirs > score[of]).tolist():  # a rough search misled
-            if theirs[pair] > score[query := of[pair]]:
+        score = dots(queries, winners)
+        theirs = _pair_dots(queries, of, rows, other) if len(of) else score[:0]
+        for pair in np.flatnonzero(theirs > score[of]).tolist() if len(of) else ():
+            if theirs[pair] > score[query := of[pair]]:  # a rough search misled
                 entry[query], other[pair] = other[pair], entry[query]
                 score[query], theirs[pair] = theirs[pair], score[query]
                 winners[query] = rows[entry[query]]
         best = score.astype(np.float64)
         own = self.log_likelihood(best)
         noise = np.exp(self.log_noise - own)
-        rivals: NDArray[Any] = np.zeros(len(queries))
-        twins = rivals
+        verdict = np.zeros(len(queries), np.int8)
+        rivals: Any = 0
+        twins: Any = 0
 
         if len(of) and (close := theirs >= self.floor(best)[of]).any():
             of, other = of[close], other[close]
@@ -93,21 +102,24 @@ class Odds:
                 of, other = of[is_twin], other[is_twin]
                 unsettled = ~_settled(queries[of], winners[of], rows[other])
                 twins = np.bincount(of, unsettled, len(queries))
+                verdict[twins > 0] = Verdict.TWINS
 
         confidence = 1 / (1 + rivals + noise)
-        verdict = np.zeros(len(queries), np.int8)
-        verdict[twins > 0] = Verdict.TWINS
-        verdict[confidence <= SURE] = Verdict.RIVAL
-        by_chance = self._by_chance(queries * winners, best) & (score < SAME_COSINE)
-        verdict[by_chance | ((confidence <= SURE) & (noise > rivals))] = Verdict.NOISE
-        return Findings(entry, np.clip(score, -1, 1), confidence / (1 + twins), verdict), winners
+        # Random signs on the winner's terms would give a score that deviates by their length.
+        by_chance = score <= self._beyond_chance * lengths(queries * winners)
+        if (by_chance | (unsure := confidence <= SURE)).any():
+            verdict[unsure] = Verdict.RIVAL
+            verdict[(by_chance & (score < SAME_COSINE)) | (unsure & (noise > rivals))] = NOISE
+        score = np.maximum(np.minimum(score, 1), -1)
+        return Findings(entry, score, confidence / (1 + twins), verdict), winners
 
-    def _by_chance(self, terms: Floats, score: Doubles) -> Flags:
-        """Whether random signs on the winner's terms would too often give some entry this score."""
-        z = np.maximum(score / np.maximum(lengths(terms), 1e-30), 1e-3)
-        tail = np.exp(-z * z / 2) / (z * math.sqrt(2 * math.pi))  # at least P(Z > z)
-        likely: Flags = self._count * tail >= _CHANCE
-        return likely
+
+def _deviations(count: int) -> float:
+    """The z at which `count * exp(-z² / 2) / (z √(2π))`, a bound on the tail, is `_CHANCE`."""
+    z = 3.0
+    for _ in range(20):
+        z = math.sqrt(2 * math.log(count / (_CHANCE * z * math.sqrt(2 * math.pi))))
+    return z
 
 
 def _settled(queries: Floats, winners: Floats, twins: Floats) -> Flags:

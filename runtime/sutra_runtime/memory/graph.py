@@ -12,6 +12,7 @@ import numpy as np
 from sutra_runtime.arrays import Flags, Indices, distinct, ranges
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Book, Codebook, Entries
+from sutra_runtime.memory.edges import Edges
 from sutra_runtime.memory.evidence import SAME_COSINE
 from sutra_runtime.memory.learned import NearestExample
 from sutra_runtime.substrate.space import Space
@@ -22,26 +23,13 @@ BACKWARDS = "~"
 class Graph(Codebook):
     """A codebook of node names, in sorted order, with edges between them."""
 
-    def __init__(
-        self,
-        name: str,
-        subjects: Sequence[str],
-        relations: Sequence[str],
-        objects: Sequence[str],
-        space: Space,
-    ) -> None:
-        super().__init__(name, sorted({*subjects, *objects}), space)
-        self._codes = {relation: code for code, relation in enumerate(sorted(set(relations)))}
-        self._triples = subjects, relations, objects
+    def __init__(self, name: str, edges: Edges, space: Space) -> None:
+        super().__init__(name, edges.nodes, space)
+        self._codes = {relation: code for code, relation in enumerate(edges.relations)}
+        self._edges = edges.triples
         self._adjacency: dict[str, tuple[Indices, Indices]] = {}
         self._having: dict[str, Nodes] = {}
         self.studies: dict[str, Any] = {}  # kept here by `displacement.study`
-
-    @cached_property
-    def _edges(self) -> tuple[Indices, Indices, Indices]:
-        subjects, relations, objects = self._triples
-        codes = np.fromiter(map(self._codes.__getitem__, relations), np.intp, len(relations))
-        return self.ids(subjects), codes, self.ids(objects)
 
     @cached_property
     def relations(self) -> Codebook:

@@ -14,8 +14,8 @@ from sutra_runtime.progress import progress
 _LINKS = 16
 _BUILD_BREADTH = 200
 _FIRST_BREADTH = 32
-# One more unit of breadth costs about as much as this many entries of an exact search.
-_ENTRIES_A_BREADTH = 250
+# Searching wider pays while it costs under a fifth of an exact search, which this works out to.
+_ENTRIES_A_BREADTH = 2500
 
 
 class Index(Protocol):

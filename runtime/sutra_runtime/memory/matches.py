@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Entries
-from sutra_runtime.memory.evidence import SURE, TWIN_COSINE, Findings, Verdict
+from sutra_runtime.memory.evidence import FOUND, SURE, TWIN_COSINE, UNREADABLE, Findings, Verdict
 from sutra_runtime.memory.graph import Nodes, as_graph
 
 Home = TypeVar("Home")
@@ -41,6 +42,16 @@ class Search:
     def __init__(self, where: Entries, findings: Findings) -> None:
         self.where = where
         self.findings = findings
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each row's, or None where it was not found."""
+        return self._labels_where(self.findings.verdict == FOUND)
+
+    def _labels_where(self, found: Flags) -> np.ndarray:
+        labels = np.empty(found.size, object)
+        labels[found.ravel()] = self.where.book.name_array(self.findings.entry[found.ravel()])
+        return labels
 
     def matches(self) -> Matches:
         return Matches(self, np.arange(len(self.findings.entry)))
@@ -114,13 +125,13 @@ class Rows(Generic[Home]):
 class Matches(Rows[Search]):
     __slots__ = ()
 
-    def _are(self, verdict: Verdict) -> Flags:
+    def _are(self, verdict: int) -> Flags:
         flags: Flags = self.home.findings.verdict[self.rows] == int(verdict)
         return flags
 
     @property
     def found(self) -> Flags:
-        return self._are(Verdict.FOUND)
+        return self._are(FOUND)
 
     @property
     def absent(self) -> Flags:
@@ -129,7 +140,7 @@ class Matches(Rows[Search]):
     @property
     def stands(self) -> Flags:
         """Whether `??` keeps it. An unreadable field is kept, so that using it is an error."""
-        return self.found | self._are(Verdict.UNREADABLE)
+        return self.found | self._are(UNREADABLE)
 
     @property
     def scores(self) -> Floats:
@@ -148,6 +159,19 @@ class Matches(Rows[Search]):
 
     def labels(self) -> list[str]:
         return self.home.where.book.names(self.ids())
+
+    def labels_or(self, fallback: str) -> list[str]:
+        """`?? fallback`, for every row."""
+        names = self.home.labels
+        if len(self.rows) == 1 and (label := names[self.rows[0]]) is not None:
+            return [label]
+        labels: list[str] = names[self.rows].tolist()
+        if not (found := self.found).all():
+            if (kept := self.stands & ~found).any():
+                raise self.home.not_found(int(self.rows[kept.argmax()]))
+            for row in np.flatnonzero(~found).tolist():
+                labels[row] = fallback
+        return labels
 
     def vectors(self) -> Floats:
         return self.home.where.book.vectors(self.ids())

@@ -15,7 +15,7 @@ from sutra_runtime.memory.kernels import Matrix
 
 _DEVIATIONS = 4
 # An int8 product moves the statistic by about 0.03 deviations.
-_ROUGH_ERROR = 0.5
+_ROUGH_ERROR = 0.4
 
 
 class MeaningTest:
@@ -30,26 +30,38 @@ class MeaningTest:
         self._form = Matrix(form)
         squares = dots(form, form)
         self._spread: Floats = squares * np.sqrt(2 / max(float(squares.sum()), 1e-30), dtype="f4")
+        self._least = float(np.sort(self._spread)[len(form) // 32])
+        self._faint = np.flatnonzero(self._spread < self._least)
 
     @classmethod
     def cached(cls, path: Path, texts: Callable[[], Floats]) -> "MeaningTest":
         """The test for the unit vectors that `texts` gives."""
         return cls(cache.array(path, lambda: _form(texts())))
 
-    def means_something(self, residuals: Floats, rough: bool) -> Flags:
+    def means_something(self, residuals: Floats) -> Flags:
         """(q, d) -> (q,)"""
-        values, scale, _ = (self._form.rough if rough else self._form.exact)(residuals)
-        statistic = dots(values.astype(np.float32, copy=False), residuals) * scale
-        deviation = dots(residuals * residuals, self._spread)
-        excess = statistic - _DEVIATIONS * deviation
-        meaningful: Flags = excess > 0
-        if rough:
-            # Rounding is to one step for the whole block, which short residuals feel most.
-            doubt = _ROUGH_ERROR * np.sqrt(deviation * deviation.max())
-            close = np.flatnonzero(np.abs(excess) < doubt)
-            if len(close):
-                meaningful[close] = self.means_something(residuals[close], rough=False)
+        statistic = dots(self._form.times(Matrix(residuals), rough=False).values, residuals)
+        meaningful: Flags = statistic > _DEVIATIONS * dots(residuals * residuals, self._spread)
         return meaningful
+
+    def of_entries(self, rows: Floats) -> Floats:
+        """`c'Ac` for each row."""
+        return dots(rows @ self._form.rows, rows)
+
+    def surely_noise(self, queries: Matrix, winners: Floats, scores: Floats, own: Floats) -> Flags:
+        """A quick pass in int8 that clears most queries, given `own`, their winners' `c'Ac`.
+
+        With `r = q - sc`, `r'Ar = q'Aq - 2s q'Ac + s² c'Ac`, so `r` itself is never formed. The
+        deviation is at least what the components that are not faint give it.
+        """
+        values, scale, _ = self._form.times(queries, rough=True)
+        turned = values.astype(np.float32)
+        statistic = (dots(turned, queries.rows) - 2 * scores * dots(turned, winners)) * scale
+        statistic += scores * scores * own
+        faint = queries.rows[:, self._faint] - scores[:, None] * winners[:, self._faint]
+        least = self._least * (1 - scores * scores - dots(faint, faint))
+        clear: Flags = statistic + _ROUGH_ERROR * self._least < _DEVIATIONS * least
+        return clear
 
 
 def _form(texts: Floats) -> Floats:

@@ -4,9 +4,14 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from sutra_runtime.arrays import Floats, dots, unit
+import numpy as np
+
+from sutra_runtime.arrays import Floats, Indices, distinct, dots, unit
+from sutra_runtime.memory.buckets import Buckets
 from sutra_runtime.memory.index import FixedHnsw, Index
 from sutra_runtime.memory.kernels import Matrix
+from sutra_runtime.memory.meaning import MeaningTest
+from sutra_runtime.substrate.space import RandomSpace, Space
 
 # Below this many components, one exact search is as fast as an indexed one.
 MIN_INDEXED_SIZE = 4_000_000
@@ -17,17 +22,21 @@ EXACT_SEARCHES_FIRST = 24
 
 
 def wants_index(entries: int, width: int, queries: int) -> bool:
-    return queries <= _MAX_INDEXED_QUERIES and entries * min(width, 1024) >= MIN_INDEXED_SIZE
+    return queries <= _MAX_INDEXED_QUERIES and entries * width >= MIN_INDEXED_SIZE
+
+
+def index_name(space: Space) -> str:
+    return "buckets of signs" if isinstance(space, RandomSpace) else "HNSW"
 
 
 class Pool:
     def __init__(
-        self, name: str, vectors: Floats, index_path: Callable[[], Path] | None, are_unit: bool
+        self, name: str, vectors: Floats, index: Callable[[Floats], Index] | None, are_unit: bool
     ) -> None:
         self.name = name
         self.vectors = vectors
         self.matrix = Matrix(vectors if are_unit else unit(vectors))
-        self._index_path = index_path
+        self._open_index = index
         self._index: Index | None = None
         self._searches = 0
 
@@ -35,13 +44,28 @@ class Pool:
     def squared_lengths(self) -> Floats:
         return dots(self.vectors, self.vectors)
 
+    @cached_property
+    def _own_meanings(self) -> Floats:
+        return np.full(len(self.vectors), np.nan, np.float32)
+
+    def own_meanings(self, positions: Indices, test: MeaningTest) -> Floats:
+        """`test.of_entries` for these, each worked out once."""
+        known = self._own_meanings
+        if len(new := distinct(positions[np.isnan(known[positions])])):
+            known[new] = test.of_entries(self.matrix.rows[new])
+        return known[positions]
+
     def index_for(self, queries: int) -> Index | None:
         """The index, if a search for this many queries is faster through it."""
-        if self._index_path is None or not wants_index(
-            len(self.vectors), self.vectors.shape[1], queries
-        ):
+        count, width = self.vectors.shape
+        if self._open_index is None or not wants_index(count, width, queries):
             return None
         self._searches += 1
         if self._index is None and self._searches > EXACT_SEARCHES_FIRST:
-            self._index = FixedHnsw(self.matrix.rows, self._index_path(), self.name)
+            self._index = self._open_index(self.matrix.rows)
         return self._index
+
+
+def open_index(rows: Floats, path: Path, name: str, space: Space) -> Index:
+    """It is built on first use, and kept at `path`."""
+    return Buckets(rows, path) if isinstance(space, RandomSpace) else FixedHnsw(rows, path, name)

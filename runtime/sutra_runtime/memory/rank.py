@@ -11,6 +11,7 @@ from sutra_runtime.arrays import Floats, Indices, blocks, dots, lengths, unit
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Comparison, Entries
 from sutra_runtime.memory.evidence import TWIN_COSINE
+from sutra_runtime.memory.index import Hnsw
 from sutra_runtime.memory.matches import Matches, unjudged
 from sutra_runtime.memory.pool import Pool
 from sutra_runtime.memory.snap import directions
@@ -18,7 +19,7 @@ from sutra_runtime.memory.snap import directions
 # Candidates beyond k, so that rounding in the matrix product never decides the order.
 _SPARE = 8
 _BREADTH = 128
-_SCORES_A_BLOCK = 1 << 24
+_SCORES_A_BLOCK = 1 << 21
 
 Scores = NDArray[Any]
 Measure = Callable[[slice, list[Scores], Scores], Scores]
@@ -39,7 +40,7 @@ def nearest(
         def cosine(_: slice, products: list[Scores], squares: Scores) -> Scores:
             return np.divide(products[0], np.sqrt(np.maximum(squares, 1e-30)), out=products[0])
 
-        return _rank([queries], cosine, where, k, [queries] if approximate else [])
+        return _rank([queries], cosine, where, k, [queries] if approximate else [], 1, np.float32)
     if metric != "euclidean":
         raise Fault(
             "bad-value", f"there is no metric {quote(metric)}", 'use "cosine" or "euclidean"'
@@ -106,8 +107,9 @@ def _rank(
     k: int,
     aims: list[Floats],
     sign: int = 1,
+    exactly: Any = np.float64,
 ) -> Ranking:
-    """Shortlist through the index around `aims`, or by a matrix product; then order in float64."""
+    """Shortlist through the index around `aims`, or by a matrix product; then order row by row."""
     check_k(k)
     count, size = len(probes[0]), len(where.ids)
     if not k or not size:
@@ -115,15 +117,17 @@ def _rank(
     pool, keep = where.pool, min(k + _SPARE, size)
     indexed = _from_index(pool, aims, keep)
     ranking: Ranking = []
-    for rows in blocks(count, max(1, _SCORES_A_BLOCK // max(size, 4 * keep * probes[0].shape[1]))):
+    for rows in blocks(
+        count, max(1, _SCORES_A_BLOCK // max(size // 2, 4 * keep * probes[0].shape[1]))
+    ):
         if indexed is None:
             products = [probe[rows] @ pool.vectors.T for probe in probes]
             short = _best(measure(rows, products, pool.squared_lengths), keep)
         else:
             short = indexed[rows]
         short = np.sort(short, axis=1)
-        vectors = pool.vectors[short].astype(np.float64)
-        products = [np.vecdot(vectors, probe[rows, None].astype(np.float64)) for probe in probes]
+        vectors = pool.vectors.take(short, axis=0).astype(exactly, copy=False)
+        products = [np.vecdot(vectors, probe[rows, None].astype(exactly)) for probe in probes]
         merit = measure(rows, products, np.vecdot(vectors, vectors))
         merit[:, 1:][short[:, 1:] == short[:, :-1]] = -np.inf
         order = np.argsort(-merit, axis=1, kind="stable")[:, :k]
@@ -144,7 +148,7 @@ def _best(merit: Scores, keep: int) -> Indices:
 
 
 def _from_index(pool: Pool, aims: list[Floats], keep: int) -> Indices | None:
-    if not aims or (index := pool.index_for(len(aims[0]))) is None:
+    if not aims or not isinstance(index := pool.index_for(len(aims[0])), Hnsw):
         return None
     near = [index.neighbours(aim, max(keep, _BREADTH // 2), _BREADTH) for aim in aims]
     found = [part for part in near if part is not None]

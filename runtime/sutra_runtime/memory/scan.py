@@ -1,6 +1,6 @@
 """Exhaustive search for each query's best entry and whatever comes close to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sutra_runtime.arrays import Doubles, Floats, Indices, blocks
 from sutra_runtime.memory.kernels import Matrix
 
-_TILE = 4096
+_SCORES_A_TILE = 1 << 20
 # With this many close rivals nothing is found, so more would tell nothing new.
 _CROWD = 128
 
@@ -25,14 +25,17 @@ class Contenders(NamedTuple):
     entries: Indices
 
 
-def contenders(queries: Floats, matrix: Matrix, floor: Floor, rough: bool) -> Contenders:
+def _tiles(queries: int, matrix: Matrix) -> Iterator[slice]:
+    return blocks(len(matrix.rows), max(1, _SCORES_A_TILE // max(queries, 1)))
+
+
+def contenders(queries: Matrix, matrix: Matrix, floor: Floor, rough: bool) -> Contenders:
     """The entries at or above each query's floor, and perhaps a few below it. All rows are unit."""
-    multiply = matrix.rough if rough else matrix.exact
-    everyone = np.arange(len(queries))
-    crowded = np.zeros(len(queries), dtype=bool)
+    everyone = np.arange(count := len(queries.rows))
+    crowded = np.zeros(count, dtype=bool)
     others: list[tuple[Indices, Indices, NDArray[Any]]] = []
-    for tile in blocks(len(matrix.rows), _TILE):
-        scores, scale, error = multiply(queries, tile)
+    for tile in _tiles(count, matrix):
+        scores, scale, error = matrix.times(queries, rough, tile)
         top = scores.argmax(axis=1)
         top_scores = scores[everyone, top]
         scores[everyone, top] = -(2**30)
@@ -60,12 +63,18 @@ def contenders(queries: Floats, matrix: Matrix, floor: Floor, rough: bool) -> Co
 
     rows, columns, values = (np.concatenate(part) for part in zip(*others, strict=True))
     keep = values >= bar[rows]
+    if (is_crowd := np.bincount(rows[keep], minlength=count) > _CROWD).any():
+        crowded |= is_crowd
+        order = np.lexsort((-values, rows))  # so that the tiles' size never decides who is heard
+        keep[order[np.arange(len(rows)) - rows[order].searchsorted(rows[order]) >= _CROWD]] = False
     if not (rough and crowded.any()):
         return Contenders(leaders, rows[keep], columns[keep])
     # A rough product cannot say which of a crowd come first.
     keep &= ~crowded[rows]
     again = np.flatnonzero(crowded)
-    leaders[again], redone, entries = contenders(queries[again], matrix, floor, rough=False)
+    leaders[again], redone, entries = contenders(
+        Matrix(queries.rows[again]), matrix, floor, rough=False
+    )
     return Contenders(
         leaders, np.append(rows[keep], again[redone]), np.append(columns[keep], entries)
     )
@@ -75,8 +84,9 @@ def winners(queries: Floats, matrix: Matrix, rough: bool) -> tuple[Indices, Doub
     """Each unit query's best entry and score. If `rough`, a near tie may go either way."""
     everyone = np.arange(len(queries))
     entries, best = np.zeros(len(queries), np.intp), np.full(len(queries), -np.inf)
-    for tile in blocks(len(matrix.rows), _TILE):
-        scores, scale, _ = (matrix.rough if rough else matrix.exact)(queries, tile)
+    asked = Matrix(queries)
+    for tile in _tiles(len(queries), matrix):
+        scores, scale, _ = matrix.times(asked, rough, tile)
         top = scores.argmax(axis=1)
         score = scores[everyone, top] * scale
         entries, best = np.where(score > best, top + tile.start, entries), np.maximum(score, best)

@@ -79,3 +79,8 @@ def choose(name: str, choices: Indices, width: int) -> int:
         f"the first {most:,} of its {count:,} values would fit, "
         f"and all would in a substrate of {enough:,} components",
     )
+
+
+def room(choices: Indices, width: int) -> int:
+    """How many leaves like these fit."""
+    return max(_prefix(np.resize(choices, max(width, len(choices))), width), len(choices))

@@ -5,9 +5,9 @@ import numpy as np
 from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks, lengths, unit
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.evidence import Verdict
-from sutra_runtime.memory.kernels import cores_for
 from sutra_runtime.memory.scan import winners
 from sutra_runtime.memory.snap import snap
+from sutra_runtime.memory.threads import cores_for
 from sutra_runtime.records import capacity
 from sutra_runtime.records.exactness import reproduces
 from sutra_runtime.records.layout import ABSENT, RecordType

@@ -43,6 +43,12 @@ class _LeafSearch(Search):
         super().__init__(book.entries, Findings(*(column.ravel() for column in columns)))
         self._reading = reading
 
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Only this codebook's leaves have its ids."""
+        ours = self._reading.record.books.get(self.where.book, False)  # type: ignore[call-overload]
+        return self._labels_where((self._reading.verdict == Verdict.FOUND) & ours)
+
     def queries(self, rows: Indices) -> Floats:
         return self._reading.views(*np.divmod(rows, self._reading.record.size))
 

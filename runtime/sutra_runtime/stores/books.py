@@ -70,8 +70,8 @@ class Stored(Codebook):
                 self.labels.append(label)
         return np.array(ids, np.intp)
 
-    def names(self, ids: Indices) -> list[str]:
-        return list(map(self.labels.__getitem__, ids.tolist()))
+    def name_array(self, ids: Indices) -> np.ndarray:
+        return np.fromiter(map(self.labels.__getitem__, ids.tolist()), object, len(ids))
 
     def in_order(self, ids: Indices) -> Indices:
         return np.array(sorted(ids.tolist(), key=self.labels.__getitem__), np.intp)
@@ -98,15 +98,15 @@ class Stored(Codebook):
 
     # Vectors
 
-    def vectors(self, ids: Indices) -> Floats:
-        if len(self._there) < len(self.labels):
-            rows = np.empty((2 * len(self.labels), self.space.width), np.float32)
+    def prepare(self, ids: Indices) -> Floats:
+        if len(self._there) <= len(self.labels):
+            rows = np.empty((2 * len(self.labels) + 1, self.space.width), np.float32)
             if self._there.any():
                 rows[: len(self._there)][self._there] = self._rows[self._there]
             self._rows, self._there = rows, np.pad(self._there, (0, len(rows) - len(self._there)))
         if len(missing := distinct(ids[~self._there[ids]])):
             self._rows[missing], self._there[missing] = self._compute(missing), True
-        return self._rows.take(ids, axis=0).reshape(len(ids), self.space.width)
+        return self._rows
 
     def _compute(self, ids: Indices) -> Floats:
         labels = self.names(ids)

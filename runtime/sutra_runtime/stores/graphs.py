@@ -6,6 +6,7 @@ import numpy as np
 
 from sutra_runtime.arrays import Indices, distinct
 from sutra_runtime.memory.codebook import Entries
+from sutra_runtime.memory.edges import number
 from sutra_runtime.memory.graph import BACKWARDS, Graph, Nodes
 from sutra_runtime.stores.books import Stored, check_name
 from sutra_runtime.stores.store import NODE, Store, Triple
@@ -43,7 +44,7 @@ class StoredGraph(Stored, Graph):
     def still(self) -> Graph:
         if self._still is None:
             columns = list(zip(*self.store.triples(), strict=True)) or [(), (), ()]
-            self._still = Graph(self.name, columns[0], columns[1], columns[2], self.space)
+            self._still = Graph(self.name, number(*columns), self.space)
         return self._still
 
     def _leaving(self, labels: Sequence[str], relation: str) -> list[Triple]:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.memory.edges import number
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.sheets import Sheet
 from sutra_runtime.substrate.space import ModelSpace, Space
@@ -44,6 +45,8 @@ def validate(space: Space, words: Sequence[str] = (), triples: Triples | None = 
         sheets += [curve, raw_curve, paper.bindings(raw, centred), paper.experiments(raw, centred)]
         sheets.append(paper.costs(centred, embed_one))
         own += own_data.vocabulary(Codebook("your words", words, space)) if words else []
-        own += own_data.displacement(Graph("your graph", *triples, space)) if triples else []
+        own += (
+            own_data.displacement(Graph("your graph", number(*triples), space)) if triples else []
+        )
     measured = [finite, anisotropy, *gates.algebraic_gates(centred, curve), *defects]
     return Report(space.name, measured, limits, sheets, own, cosines)

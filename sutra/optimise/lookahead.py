@@ -7,6 +7,7 @@ of them together, on a scratch batch. That only fills caches, so it cannot chang
 from collections.abc import Callable, Iterator
 
 from sutra import ir
+from sutra.optimise.facts import Facts
 
 Test = Callable[[ir.Statement], bool]
 
@@ -28,15 +29,21 @@ def _outermost(node: ir.Statement, is_slow: Test) -> Iterator[ir.Statement]:
             yield from _outermost(part, is_slow)
 
 
-def preview(body: ir.Block, is_slow: Test, needed: set[int | str]) -> ir.Block:
+def with_preview(loop: ir.While, body: ir.Block, facts: Facts) -> ir.While:
+    """`body` is the loop's own, as it was before any other rewrite."""
+    steps = () if loop.counter is None else _preview(body, facts.is_slow, set())
+    return loop if any(map(facts.writes, ir.walk(*steps))) else loop._replace(preview=steps)
+
+
+def _preview(body: ir.Block, is_slow: Test, needed: set[int | str]) -> ir.Block:
     """What of `body` its slow calls depend on. `needed` is the variables read later, and grows."""
     kept: list[ir.Statement] = []
     for step in reversed(body):
         if isinstance(step, ir.Sequence):
-            kept += reversed(preview(step.steps, is_slow, needed))
+            kept += reversed(_preview(step.steps, is_slow, needed))
             continue
         if isinstance(step, ir.If):
-            sides = [preview(side, is_slow, needed) for side in (step.then, step.otherwise)]
+            sides = [_preview(side, is_slow, needed) for side in (step.then, step.otherwise)]
             if any(sides):
                 kept.append(ir.If(step.condition, *sides))
                 needed |= _reads(step.condition)

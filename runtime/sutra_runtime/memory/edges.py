@@ -1,0 +1,56 @@
+"""A graph's triples as numbers, and keeping those of a large file so that it is parsed once."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sutra_runtime import cache, files
+from sutra_runtime.faults import Fault
+
+_WORTH_KEEPING = 1 << 20  # bytes
+
+
+class Edges(NamedTuple):
+    nodes: list[str]  # sorted, as the relations are
+    relations: list[str]
+    triples: np.ndarray  # (3, edges)
+
+
+def number(subjects: Sequence[str], relations: Sequence[str], objects: Sequence[str]) -> Edges:
+    nodes, kinds = sorted({*subjects, *objects}), sorted(set(relations))
+    ids, codes = (dict(zip(names, range(len(names)), strict=True)) for names in (nodes, kinds))
+    columns = (ids, subjects), (codes, relations), (ids, objects)
+    rows = [
+        np.fromiter(map(table.__getitem__, names), np.intp, len(names)) for table, names in columns
+    ]
+    return Edges(nodes, kinds, np.stack(rows))
+
+
+def read_edges(path: Path) -> Edges:
+    """What is kept is filed under a hash of the file's content."""
+
+    def write(draft: Path) -> None:
+        edges = number(*files.read_triples(path))
+        if cache.checksum(path) != content:
+            raise Fault("bad-file", f"{path} changed while it was being read")
+        with draft.open("wb") as file:
+            np.save(file, edges.triples)
+            file.write(json.dumps(edges[:2]).encode())
+
+    try:
+        if os.path.isfile(path) and _WORTH_KEEPING <= path.stat().st_size <= files.MAX_FILE:  # noqa: PTH113
+            content = cache.checksum(path)
+            with cache.built(
+                cache.folder("graphs") / f"{content}{path.suffix.lower()[:9]}.edges", write
+            ).open("rb") as file:
+                triples = np.load(file)
+                nodes, relations = json.loads(file.read())
+            return Edges(nodes, relations, triples)
+    except (OSError, Fault) as error:
+        if getattr(error, "code", "cache") != "cache":  # a graph can do without the cache
+            raise
+    return number(*files.read_triples(path))

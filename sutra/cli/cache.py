@@ -1,0 +1,26 @@
+"""`sutra cache`."""
+
+import click
+
+from sutra.cli.output import err, out
+from sutra_runtime import cache
+from sutra_runtime.substrate.store import FILE_NAME, EmbeddingStore
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["show", "clear"]), default="show")
+def command(action: str) -> None:
+    """Show or clear the cached embeddings and indexes. Downloaded models are left alone."""
+    if action == "clear":
+        cache.clear()
+        err(f"cleared {cache.root()}")
+        return
+    out(str(cache.root()))
+    total = 0
+    for folder in cache.folders():
+        size = sum(file.stat().st_size for file in folder.iterdir())
+        texts = EmbeddingStore(folder).count() if (folder / FILE_NAME).exists() else 0
+        indexes = len([*folder.glob("*.hnsw"), *folder.glob("*.buckets.npy")])
+        out(f"{size / 1e6:10,.1f} MB {texts:11,} texts {indexes:3} indexes  {folder.name[:-33]}")
+        total += size
+    out(f"{total / 1e6:10,.1f} MB in all")

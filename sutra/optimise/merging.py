@@ -1,0 +1,105 @@
+"""Merging the snaps of one codebook into one search, with their unbinding folded in.
+
+The merged search is only tried, where the first snap stood. If anything in it fails, each snap is
+done in its own place, so faults come when and where they would have.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import itemgetter
+
+from sutra import ir
+from sutra.optimise import fused
+from sutra.optimise.facts import Facts, Scope
+from sutra.optimise.numbering import Numbering, always_run
+from sutra.optimise.rules import is_constant, runs
+from sutra.prelude import algebra, memory
+from sutra.prelude.builtin import internal
+from sutra.types import ENTRIES, STRING, VECTOR, T
+from sutra_runtime.algebra.binding import SCHEMES
+
+_MAX_MERGED = 256
+
+
+def _in_order(node: ir.Statement) -> Iterator[ir.Statement]:
+    """The steps that always run, as they finish."""
+    parts, sure = ir.parts(node), always_run(node)
+    for part in parts[:sure]:
+        if not isinstance(node, ir.While):
+            yield from _in_order(part)
+    yield node
+
+
+def _groups(body: ir.Block, number: Numbering) -> list[list[ir.Apply]]:
+    """Snaps of one place, whose queries can all be worked out when the first one's is."""
+    open_groups: dict[object, tuple[int, list[ir.Apply]]] = {}
+    groups, set_at, time = [], defaultdict[int, int](int), 0
+    for step in body:
+        for node in _in_order(step):
+            time += 1
+            if isinstance(node, ir.Store):
+                set_at[node.slot] = time
+            if not isinstance(node, ir.Apply) or not runs(node, memory.snap_vector):
+                continue
+            if number(node) is None or not all(map(is_constant, node.args[1:])):
+                continue
+            key = tuple(map(number, node.args[1:]))
+            ready = max(
+                (set_at[n.slot] for n in ir.walk(node) if isinstance(n, ir.Load)), default=0
+            )
+            start, group = open_groups.get(key, (0, []))
+            if not group or ready > start or len(group) == _MAX_MERGED:
+                open_groups[key] = time, (group := [])
+                groups.append(group)
+            group.append(node)
+        if isinstance(step, ir.If | ir.While):  # rows may leave there, and need no more
+            open_groups.clear()
+    return [group for group in groups if len(group) > 1]
+
+
+def _search(group: list[ir.Apply], facts: Facts, number: Numbering) -> ir.Apply:
+    span, options = group[0].span, group[0].args[1:]
+    queries = [snap.args[0] for snap in group]
+    unbinds = [
+        query
+        for query in queries
+        if isinstance(query, ir.Apply)
+        and runs(query, algebra.unbind)
+        and (query.world or facts.world).binding is SCHEMES["sign-flip"]
+        and is_constant(query.args[0])
+    ]
+    if len(unbinds) == len(group) and len({number(query.args[1]) for query in unbinds}) == 1:
+        masks = fused.masks_of([query.args[0] for query in unbinds], span)
+        builtin = internal(fused.snap_fields, [T, VECTOR, ENTRIES, T, STRING], T, batched=True)
+        return ir.Apply(builtin, (masks, unbinds[0].args[1], *options), span)
+    builtin = internal(
+        fused.snap_all, [ENTRIES, T, STRING, *[VECTOR] * len(group)], T, batched=True
+    )
+    return ir.Apply(builtin, (*options, *queries), span)
+
+
+def merge(body: ir.Block, facts: Facts, number: Numbering, scope: Scope) -> ir.Block:
+    changes: dict[int, ir.Expr] = {}
+    for group in _groups(body, number):
+        whole, slots = scope.new_slot(), [scope.new_slot() for _ in group]
+        nothing = ir.Const((None,) * len(group))
+        steps = [ir.Store(whole, ir.Try(_search(group, facts, number), nothing))]
+        for i, (slot, snap) in enumerate(zip(slots, group, strict=True)):
+            part = internal(itemgetter(i), [T], T)._replace(name=f"part{i}")
+            steps.append(ir.Store(slot, ir.Apply(part, (ir.Load(whole),), snap.span)))
+            changes[id(snap)] = ir.Try(ir.Load(slot), snap)
+        changes[id(group[0])] = ir.Sequence((*steps, changes[id(group[0])]))
+
+    def change(node: ir.Statement) -> ir.Statement:
+        match node:
+            case ir.If(condition, then, otherwise):
+                sides = (merge(side, facts, number, scope) for side in (then, otherwise))
+                return ir.If(change(condition), *sides)  # type: ignore[arg-type]
+            case ir.While():
+                return node._replace(body=merge(node.body, facts, number, scope))
+        if id(node) in changes or not changes or isinstance(node, ir.Once):
+            return changes.get(id(node), node)
+        changed: ir.Statement = ir.with_parts(node, [change(part) for part in ir.parts(node)])
+        return changed
+
+    return tuple(map(change, body))
