@@ -8,6 +8,13 @@ if TYPE_CHECKING:
 __all__ = ["Diagnostic", "Match", "Program", "SutraError", "SutraWarning", "compile", "load"]
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext sutra` calls."""
+    from sutra.tools import notebook
+
+    notebook.load(shell)
+
+
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that the command can choose how its imports are made.
     if name not in __all__:

@@ -1,8 +1,9 @@
 """The Python front end."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack
 
 from sutra.diagnostics import Diagnostic, SutraError, UsageError, reporting
 from sutra.driver import Program
@@ -14,23 +15,36 @@ from sutra_runtime.memory.matches import Match
 __all__ = ["Diagnostic", "Match", "Program", "SutraError", "SutraWarning", "compile", "load"]
 
 
-def load(path: str | os.PathLike[str], **options: Any) -> Program:
-    """Read and check a `.su` file. No model is loaded until a call needs a new embedding.
+StrPath = str | os.PathLike[str]
 
-    The options are `substrate`, `binding`, `raw`, `sources`, `max_steps`, `trust_remote_code`,
-    `backend`, `device` and `optimise`.
-    """
+
+class Settings(TypedDict, total=False):
+    """Named as the command's flags."""
+
+    substrate: StrPath | None
+    binding: str | None
+    raw: bool
+    sources: Mapping[str, StrPath | Sequence[StrPath]] | None
+    max_steps: int
+    trust_remote_code: bool
+    backend: Literal["numpy", "torch"]
+    device: str | None
+    optimise: bool
+
+
+def load(path: StrPath, **options: Unpack[Settings]) -> Program:
+    """Read and check a `.su` file. No model is loaded until a call needs a new embedding."""
     with reporting():
         return _program(Source.read(Path(path)), options)
 
 
-def compile(text: str, **options: Any) -> Program:
+def compile(text: str, **options: Unpack[Settings]) -> Program:
     """As `load`, from source text. Its paths are relative to the working directory."""
     with reporting():
         return _program(Source("<string>", text), options)
 
 
-def _program(source: Source, options: dict[str, Any]) -> Program:
+def _program(source: Source, options: Mapping[str, Any]) -> Program:
     for name in options.keys() - Options._fields:
         help = did_you_mean(name, Options._fields) or f"the options are {listing(Options._fields)}"
         raise UsageError([Diagnostic("usage", f"there is no option `{name}`", help=help)])

@@ -9,7 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from sutra.diagnostics import SutraError
-from sutra.driver import Inputs, Outcome, Program
+from sutra.driver import Program
+from sutra.runner import Inputs, Outcome
 from sutra_runtime.faults import Fault, SutraWarning
 
 ROWS_A_TASK = 512

@@ -22,7 +22,7 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _without_passwords(text: str) -> str:
+def without_passwords(text: str) -> str:
     """Stars take a password's place one for one, so that columns stay as they are."""
     return (
         _PASSWORD.sub(lambda found: found[1] + "*" * len(found[2]), text)
@@ -44,7 +44,7 @@ class Diagnostic(NamedTuple):
 
     @classmethod
     def of(cls, fault: Fault, span: Span | None = None) -> "Diagnostic":
-        return cls(fault.code, _without_passwords(fault.title), span, help=fault.help)
+        return cls(fault.code, without_passwords(fault.title), span, help=fault.help)
 
     def brief(self) -> str:
         return one_line(f"{self.span}: {self.title}" if self.span else self.title)
@@ -64,7 +64,7 @@ class Diagnostic(NamedTuple):
                 f"{gutter} | {carets} {self.label}".rstrip(),
             ]
         lines += [f"{gutter} = help: {line}" for line in (self.help or "").split("\n") if line]
-        return printable(_without_passwords("\n".join(lines)))
+        return printable(without_passwords("\n".join(lines)))
 
 
 def in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
@@ -75,7 +75,7 @@ def in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 def _excerpt(span: Span) -> list[str]:
     """The span's first line, in three parts, each cut to a readable length."""
-    text = _without_passwords(span.source.text)
+    text = without_passwords(span.source.text)
     start = span.start - span.column + 1
     end = text.find("\n", span.start)
     end = len(text) if end < 0 else end

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from sutra.diagnostics import Diagnostic
+from sutra.scan import code_of
 from sutra.source import Source, Span
 
 
@@ -67,7 +68,6 @@ _CONSTRUCTS = (
         r"\bfunction\s+\w+(?:<[\w, <>]*>)?\s+\w+\s*<",
     ),
 )
-_NOT_CODE = re.compile(r'(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?', re.DOTALL)
 
 CODE = "not-in-sutra"
 
@@ -81,7 +81,7 @@ def in_source(source: Source) -> list[Diagnostic]:
     if source.name.endswith(".toml"):
         help = 'run the `.su` file itself, and name its model there with `substrate "name";`'
         return [_diagnostic(_Construct("project manifests", help), Span(source, 0, 1))]
-    code = _NOT_CODE.sub(lambda found: "\0" * len(found[0]), source.text)
+    code = code_of(source.text)
     found = ((c, re.search(c.pattern, code)) for c in _CONSTRUCTS if c.pattern)
     return [
         _diagnostic(construct, Span(source, *place.span())) for construct, place in found if place

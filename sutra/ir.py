@@ -14,6 +14,8 @@ from sutra.source import Span
 from sutra.types import Type
 from sutra.world import World
 
+PRIME = "'"  # follows the name of a global that has been declared again, as a REPL allows
+
 
 class Const(NamedTuple):
     value: Any

@@ -129,7 +129,10 @@ def explain(module: Module, optimised: Mapping[str, ir.Function]) -> str:
         sections.append(f"literals embedded in one batch: {len(count):,}")
     for title, found in (
         ("searches", _searches({"": module.top, **module.functions})),
-        ("records", map(_load, module.records)),
+        (
+            "records",
+            (_load(type.record) for type in module.context.records.values() if type.record),
+        ),
     ):
         lines = "".join(f"\n{_INDENT}{line}" for line in found)
         sections += [f"{title}:{lines}"] if lines else []

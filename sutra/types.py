@@ -35,7 +35,7 @@ class Type(NamedTuple):
 
     @property
     def holds_vectors(self) -> bool:
-        if self.name in ("list", "map", "dict", "tuple"):
+        if self.name in GENERIC:
             return any(arg.holds_vectors for arg in self.args) or not self.args
         return self not in (*SCALARS, VOID) and self.columns is None
 
@@ -69,6 +69,7 @@ T, K, V = Type("T"), Type("K"), Type("V")
 VARIABLES = (T, K, V)
 
 BOOKS = (CODEBOOK, GRAPH, TABLE, PROBE)
+GENERIC = ("list", "map", "dict", "tuple")
 SCALARS = (INT, NUMBER, BOOL, FUZZY, STRING)
 MAP_KEYS = (STRING, INT, NUMBER, BOOL, VECTOR)
 NAMED = {

@@ -44,6 +44,16 @@ class World:
         self._recent.update(zip(texts, vectors.copy()[:, None], strict=True))
         return vectors
 
+    def embedded(self) -> dict[str, Floats]:
+        """Texts whose vectors are at hand."""
+        return {**vars(self).get("_expected", {}), **self._recent}
+
+    def continued(self) -> "World":
+        """A world for more of the program, which shares this one's model."""
+        world = World(self.space, self.binding, self.backend)
+        world.literal_texts, world._recent = dict(self.literal_texts), self.embedded()
+        return world
+
     @cached_property
     def _expected(self) -> dict[str, Floats]:
         return dict(zip(self.expected, self.space.embed(list(self.expected))[:, None], strict=True))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from sutra import foreign, ir, types
+from sutra.check.notes import Choice, Note, Notes
 from sutra.diagnostics import Diagnostic
 from sutra.options import Options
 from sutra.source import Span
@@ -16,6 +17,7 @@ from sutra.types import ERROR, TUPLE, VOID, Type
 from sutra.world import World
 from sutra_runtime.faults import did_you_mean
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.memory.graph import Graph
 from sutra_runtime.stores.session import Session
 
 _MAX_DIAGNOSTICS = 50
@@ -49,6 +51,10 @@ class Signature:
         self.returns = returns
         self.started = False
 
+    def __str__(self) -> str:
+        parameters = ", ".join(f"{type} {name}" for name, type in self.parameters.items())
+        return f"function {self.returns} {self.node.name.text}({parameters})"
+
 
 class Body:
     """The function being checked, or the top level if `signature` is None."""
@@ -81,6 +87,62 @@ class Context:
         self.records: dict[str, Type] = {}  # ERROR if its declaration is faulty
         self.rows: dict[str, Type] = {}  # the type of one row, or ERROR
         self.body = Body(None, self.globals)
+        self.places: dict[str, Span] = {}  # where each record, and each `Record.field`, is declared
+        self.notes: Notes | None = None
+        self.inherited: dict[str, Symbol] = {}  # from earlier cells, and free to be declared again
+        self.homes: dict[str, World] = {}  # the worlds of globals, if there are two
+
+    def inherit(self, earlier: Context, renewed: Collection[str]) -> None:
+        """Start from what earlier cells declared, but for the data and types that are `renewed`."""
+        self.inherited = {n: symbol for n, symbol in earlier.globals.items() if n not in renewed}
+        self.globals |= self.inherited
+        self.records |= {
+            name: type for name, type in earlier.records.items() if name not in renewed
+        }
+        self.rows |= {name: type for name, type in earlier.rows.items() if name not in renewed}
+        self.graphs += [s.place for s in self.globals.values() if isinstance(s.place, Graph)]
+        self.axon_items = earlier.axon_items | self.axon_items
+        self.session, self.homes, self.named_space = (
+            earlier.session,
+            earlier.homes,
+            bool(self.globals),
+        )
+
+    def note(
+        self,
+        name: ast.Name,
+        describe: Callable[[], str],
+        doc: str = "",
+        definition: Span | None = None,
+    ) -> None:
+        """Tell an editor, if one is asking, what a name is."""
+        if self.notes:
+            self.notes.names.append(Note(name.span, describe(), doc, definition))
+
+    def note_type(self, name: ast.Name) -> None:
+        """A record's, or a row's."""
+        if self.notes:
+            type = self.records.get(name.text) or self.rows[name.text]
+            fields = ", ".join(type.record.fields if type.record else type.columns or ())
+            self.note(name, lambda: f"{name.text}({fields})", definition=self.places.get(name.text))
+
+    def offer(self, span: Span, choices: Callable[[], Iterable[Choice]]) -> None:
+        if self.notes:
+            self.notes.offer(span, choices)
+
+    def choices(self) -> list[Choice]:
+        """The names in scope."""
+        return [
+            *(
+                Choice(name, "variable", str(symbol.type))
+                for name, symbol in self.body.scope.items()
+            ),
+            *(
+                Choice(name, "function", str(signature))
+                for name, signature in self.signatures.items()
+            ),
+            *(Choice(name, "function") for name in self.records),
+        ]
 
     def report(self, diagnostic: Diagnostic) -> None:
         told = diagnostic.code == foreign.CODE and any(
@@ -122,8 +184,10 @@ class Context:
         del self.body.scope.maps[0]
 
     def declare(self, name: ast.Name, symbol: Symbol) -> None:
-        if earlier := self.body.scope.maps[0].get(name.text):
+        earlier = self.body.scope.maps[0].get(name.text)
+        if earlier and earlier is not self.inherited.get(name.text):
             self.twice(name, earlier.span)
+        self.note(name, lambda: f"{symbol.type} {name.text}", definition=name.span)
         self.body.scope[name.text] = symbol
 
     def twice(self, name: ast.Name, earlier: Span) -> None:
@@ -135,6 +199,8 @@ class Context:
     ) -> ir.Expr:
         """Declare a variable, and give the IR that sets it."""
         place = name.text if self.at_top else self.new_slot()
+        if self.at_top and (old := self.inherited.get(name.text)) and isinstance(old.place, str):
+            place = old.place + ir.PRIME
         self.declare(name, Symbol(type, name.span, place, fixed))
         return store(place, value)
 
@@ -147,9 +213,10 @@ class Context:
 
     def resolve(self, node: ast.TypeName, void_ok: bool = False) -> Type:
         if not node.args and (declared := self.records.get(node.name) or self.rows.get(node.name)):
+            self.note_type(ast.Name(node.span, node.name))
             return declared
         arity = {"list": 1, "map": 2, "dict": 2, "tuple": len(node.args)}.get(node.name, 0)
-        if node.name not in types.NAMED and node.name not in ("list", "map", "dict", "tuple"):
+        if node.name not in types.NAMED and node.name not in types.GENERIC:
             known = [
                 *self.records,
                 *types.NAMED,

@@ -1,6 +1,6 @@
 """Checking expressions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import assert_never
 
 from sutra import ir
@@ -18,8 +18,9 @@ from sutra.check.convert import (
     mapping,
     sequence,
 )
+from sutra.check.notes import Choice
 from sutra.prelude import PRELUDE, memory, text
-from sutra.prelude.builtin import internal
+from sutra.prelude.builtin import Builtin, internal
 from sutra.source import Span
 from sutra.syntax import tree as ast
 from sutra.traced import Fuzzy
@@ -115,6 +116,7 @@ def value(cx: Context, node: ast.Expr) -> Typed:
 
 def _name(cx: Context, node: ast.Name) -> Typed:
     span, name = node
+    cx.offer(span, cx.choices)
     if (symbol := cx.body.scope.get(name)) is None:
         if name in cx.signatures:
             return cx.unknown("variable", "function", span, None)
@@ -125,11 +127,12 @@ def _name(cx: Context, node: ast.Name) -> Typed:
         else:
             help = did_you_mean(name, [*cx.body.scope, "true", "false"])
         return cx.unknown("variable", name, span, help)
+    cx.note(node, lambda: f"{symbol.type} {name}", definition=symbol.span)
     match symbol.place:
         case int(slot):
             return Typed(ir.Load(slot), symbol.type, span)
-        case str():
-            return Typed(ir.LoadGlobal(name, span), symbol.type, span)
+        case str(place):
+            return Typed(ir.LoadGlobal(place, span), symbol.type, span)
         case ir.Const() as data:
             return Typed(data, symbol.type, span)
         case book:
@@ -227,6 +230,8 @@ def _either(cx: Context, test: Typed, left: Typed, right: Typed, span: Span) -> 
 
 def _call(cx: Context, node: ast.Call) -> Typed:
     given = [Given(name, value(cx, argument)) for name, argument in node.arguments]
+    if cx.notes and isinstance(node.callee, ast.Name):
+        _note_callee(cx, node.callee)
     match node.callee:
         case ast.Name(_, name) if name in cx.signatures:
             return call_function(cx, cx.signatures[name], given, node.span)
@@ -253,17 +258,41 @@ def _call(cx: Context, node: ast.Call) -> Typed:
     return cx.error("type-mismatch", "this is not a function", node.callee.span)
 
 
+def _note_builtin(cx: Context, name: ast.Name, overloads: Sequence[Builtin]) -> None:
+    docs = "\n\n".join(dict.fromkeys(builtin.doc for builtin in overloads if builtin.doc))
+    cx.note(name, lambda: "\n".join(builtin.signature for builtin in overloads), docs)
+
+
+def _note_callee(cx: Context, name: ast.Name) -> None:
+    cx.offer(name.span, cx.choices)
+    if signature := cx.signatures.get(name.text):
+        cx.note(name, lambda: str(signature), definition=signature.node.name.span)
+    elif name.text in cx.records:
+        cx.note_type(name)
+    elif name.text in PRELUDE:
+        _note_builtin(cx, name, PRELUDE[name.text])
+
+
+def _offer_members(cx: Context, name: ast.Name, members: Sequence[str]) -> None:
+    kinds = ("field", "function")
+    cx.offer(
+        name.span, lambda: (Choice(m.removesuffix("()"), kinds[m.endswith("()")]) for m in members)
+    )
+
+
 def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span) -> Typed:
     """A property if `given` is None, and otherwise a method call."""
     name = node.name.text if given is None else f"{node.name.text}()"
     free = isinstance(node.owner, ast.Name) and node.owner.text not in cx.body.scope
     shown = node.owner.text if free and isinstance(node.owner, ast.Name) else ""
     if shown in cx.records:
+        cx.note_type(ast.Name(node.owner.span, shown))
         if name == "decode()":
             return records.decode(cx, cx.records[shown], given or [], span)
         members = ["decode()"]
     elif shown in _NAMESPACES:
         if f"{shown}.{node.name.text}" in PRELUDE:
+            _note_builtin(cx, node.name, PRELUDE[f"{shown}.{node.name.text}"])
             return call_builtin(cx, f"{shown}.{node.name.text}", given or [], span)
         members = [n.removeprefix(f"{shown}.") for n in PRELUDE if n.startswith(f"{shown}.")]
     else:
@@ -279,19 +308,28 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
             longer = call_builtin(cx, "append", [Given(None, owner), *(given or [])], span)
             return after([*steps, write(longer)], constant(None, VOID, span))
         if name in (columns := owner.type.columns or ()):
+            cx.note(node.name, lambda: f"string {name}")
             return rows.cell(owner, name, span)
         shown, members = str(owner.type), [*columns, *records.members(owner)]
         if name in members:
-            return records.member(cx, owner, name, given or [], span)
+            result = records.member(cx, owner, name, given or [], span)
+            cx.note(
+                node.name,
+                lambda: f"{result.type} {name}",
+                definition=cx.places.get(f"{shown}.{name}"),
+            )
+            return result
         members += [
             n[1:]
             for n, found in PRELUDE.items()
             if n[0] == "." and any(b.owner == owner.type for b in found)
         ]
         if name in members:
+            _note_builtin(cx, node.name, [b for b in PRELUDE[f".{name}"] if b.owner == owner.type])
             return call_builtin(cx, f".{name}", [Given(None, owner), *(given or [])], span)
+    _offer_members(cx, node.name, members)
     help = did_you_mean(name, members) or (f"it has {listing(members)}" if members else None)
-    if node.name.text in PRELUDE and not (help and members and help.startswith("did")):
+    if node.name.text in PRELUDE and not did_you_mean(name, members):
         help = f"write `{node.name.text}(...)`"
     return cx.error("unknown-name", f"`{shown}` has no member `{name}`", node.name.span, help=help)
 

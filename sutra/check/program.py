@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sutra import ir
-from sutra.check import data, nesting, records, spaces, statements
+from sutra.check import data, expressions, nesting, records, spaces, statements
 from sutra.check.context import Context, Signature, TooManyMistakes
+from sutra.check.notes import Notes
 from sutra.diagnostics import Diagnostic, SutraError, UsageError, in_order, reporting
 from sutra.options import Options
 from sutra.prelude import algebra
@@ -21,88 +22,116 @@ from sutra_runtime.faults import Fault
 from sutra_runtime.memory.given import GivenSpace
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.probe.probe import CONCEPTS
-from sutra_runtime.records.layout import RecordType
 from sutra_runtime.stores.session import Session
 from sutra_runtime.substrate import names
 from sutra_runtime.substrate.space import open_space
+
+LAST = "_"
 
 
 class Module(NamedTuple):
     world: World
     top: ir.Function
     functions: dict[str, ir.Function]
-    graphs: list[Graph]
     homes: spaces.Homes
-    session: Session
-    records: list[RecordType]
+    context: Context
+
+    @property
+    def session(self) -> Session:
+        return self.context.session
+
+    @property
+    def graphs(self) -> list[Graph]:
+        return [graph for graph in self.context.graphs if isinstance(graph, Graph)]
 
     def at(self, function: str, end: str) -> "Module":
         """The module as a function's parameter or result sees it, in that value's own space."""
-        return (
-            self._replace(world=self.homes[function, end])
-            if (function, end) in self.homes
-            else self
-        )
+        home = self.homes.get((function, end))
+        return self._replace(world=home) if home else self
 
 
-def check(source: Source, program: Sequence[ast.Statement], options: Options) -> Module:
-    cx, body = _pass(source, program, options, {})
-    if set(cx.axon_items.values()) - {VECTOR}:  # an item may be read above the line that adds it
-        cx, body = _pass(source, program, options, cx.axon_items)
-    if cx.diagnostics:
-        raise SutraError(in_order(cx.diagnostics))
-    functions = {"": ir.Function("", {}, VOID, cx.body.slots, tuple(body)), **cx.functions}
-    homes = {}
-    if any(getattr(symbol.place, "space", None) is CONCEPTS for symbol in cx.globals.values()):
-        inferred = spaces.Inference(
-            cx.world, World(CONCEPTS, binding.scheme("sign-flip"), cx.world.backend), functions
-        )
-        if inferred.problems:
-            raise SutraError(in_order(inferred.problems))
-        functions, homes = {n: inferred.placed(f) for n, f in functions.items()}, inferred.homes()
-    graphs = [graph for graph in cx.graphs if isinstance(graph, Graph)]
-    return Module(
-        cx.world,
-        functions.pop(""),
-        functions,
-        graphs,
-        homes,
-        cx.session,
-        [type.record for type in cx.records.values() if type.record],
-    )
-
-
-def _pass(
+def check(
     source: Source,
     program: Sequence[ast.Statement],
     options: Options,
-    axon_items: dict[str | None, Type],
-) -> tuple[Context, list[ir.Statement]]:
-    world, problems = _world(source, program, options)
-    cx = Context(world, options, statements.function)
-    cx.axon_items = axon_items
-    cx.diagnostics += problems
+    earlier: Context | None = None,
+    last: ast.Expr | None = None,
+) -> Module:
+    """A cell goes on from an `earlier` one, and keeps the value of its `last` part as `LAST`."""
+    cx, functions, homes = examine(source, program, options, earlier, last)
+    if cx.diagnostics:
+        raise SutraError(in_order(cx.diagnostics))
+    return Module(cx.world, functions.pop(""), functions, homes, cx)
+
+
+def examine(
+    source: Source,
+    program: Sequence[ast.Statement],
+    options: Options,
+    earlier: Context | None = None,
+    last: ast.Expr | None = None,
+    notes: Notes | None = None,
+) -> tuple[Context, dict[str, ir.Function], spaces.Homes]:
+    """As `check`, but mistakes are left in the context. The top level has no name."""
+    axon_items: dict[str | None, Type] = {}
+    for _ in range(2):  # an axon's item may be read above the line that adds it
+        world, problems = _world(source, program, options, earlier)
+        cx = Context(world, options, statements.function)
+        cx.axon_items, cx.diagnostics, cx.notes = axon_items, problems, notes
+        if earlier:
+            cx.inherit(earlier, _renewed(program))
+        body = _walk(cx, program, last)
+        if not set((axon_items := cx.axon_items).values()) - {VECTOR}:
+            break
+    functions = {"": ir.Function("", {}, VOID, cx.body.slots, tuple(body)), **cx.functions}
+    has_probe = any(getattr(s.place, "space", None) is CONCEPTS for s in cx.globals.values())
+    if cx.diagnostics or not has_probe:
+        return cx, functions, {}
+    concepts = World(CONCEPTS, binding.scheme("sign-flip"), world.backend)
+    known = {
+        s.place for s in cx.inherited.values() if isinstance(s.place, str) and s.type.holds_vectors
+    }
+    inferred = spaces.Inference(
+        world,
+        concepts,
+        functions,
+        {place: cx.homes.get(place, world) for place in known} if earlier else None,
+    )
+    cx.diagnostics, cx.homes = inferred.problems, inferred.global_homes()
+    return cx, {name: inferred.placed(f) for name, f in functions.items()}, inferred.homes()
+
+
+def _renewed(program: Sequence[ast.Statement]) -> set[str]:
+    data = [node for node in program if isinstance(node, ast.Memory | ast.Rows | ast.Record)]
+    return {name.text for n in data for name in (n.name, getattr(n, "row_type", None)) if name}
+
+
+def _walk(
+    cx: Context, program: Sequence[ast.Statement], last: ast.Expr | None
+) -> list[ir.Statement]:
     body: list[ir.Statement] = []
     with suppress(TooManyMistakes):
         data.declare(cx, [n for n in program if isinstance(n, ast.Memory | ast.Rows)])
         body += records.declare(cx, program)
         _declare_functions(cx, program)
         for node in sorted(program, key=lambda node: not isinstance(node, ast.Roles)):
-            if not isinstance(
-                node, ast.Function | ast.Memory | ast.Rows | ast.Record | ast.Setting
-            ):
+            if isinstance(node, ast.Roles) or not isinstance(node, ast.Declaration):
                 body += statements.statement(cx, node)
+        if last:
+            value, name = expressions.check(cx, last), ast.Name(last.span, LAST)
+            body.append(
+                value.expr if value.type == VOID else cx.define(name, value.type, value.expr)
+            )
         # A bare `tuple` parameter is settled by a caller, so callers go first.
         while waiting := [s for s in cx.signatures.values() if not s.started]:
-            for signature in [s for s in waiting if TUPLE not in s.parameters.values()] or waiting[
-                :1
-            ]:
+            settled = [s for s in waiting if TUPLE not in s.parameters.values()]
+            for signature in settled or waiting[:1]:
                 statements.function(cx, signature)
-        if world.binding is binding.SCHEMES["sign-flip"]:
+        if cx.world.binding is binding.SCHEMES["sign-flip"]:
             for problem in nesting.problems(tuple(body), cx.functions.values()):
                 cx.report(problem)
         _note_embeddings(cx, [*body, *(step for f in cx.functions.values() for step in f.body)])
-    return cx, body
+    return body
 
 
 def _note_embeddings(cx: Context, steps: Sequence[ir.Statement]) -> None:
@@ -115,7 +144,7 @@ def _note_embeddings(cx: Context, steps: Sequence[ir.Statement]) -> None:
 
 
 def _world(
-    source: Source, program: Sequence[ast.Statement], options: Options
+    source: Source, program: Sequence[ast.Statement], options: Options, earlier: Context | None
 ) -> tuple[World, list[Diagnostic]]:
     problems = []
     settings: dict[str, str] = {}
@@ -132,6 +161,16 @@ def _world(
             settings[node.name] = node.value.text
         except Fault as fault:
             problems.append(Diagnostic.of(fault, node.value.span))
+    if earlier:
+        world = earlier.world
+        now = {"substrate": world.space.name, "binding": binding.name_of(world.binding)}
+        settings, is_settled = now | settings, bool(earlier.globals)
+        for node in program:
+            if is_settled and isinstance(node, ast.Setting) and node.value.text != now[node.name]:
+                title = f"the {node.name} is {now[node.name]}, and what is declared depends on it"
+                problems.append(Diagnostic("declared-twice", title, node.span, help="start afresh"))
+        if is_settled or settings == now:
+            return world.continued(), problems
     with reporting(UsageError):
         space = open_space(
             str(options.substrate or settings.get("substrate", names.DEFAULT)),
@@ -154,4 +193,5 @@ def _declare_functions(cx: Context, program: Sequence[ast.Statement]) -> None:
                 continue
             parameters = {name.text: cx.resolve(type) for type, name in node.parameters}
             returns = cx.resolve(node.returns, void_ok=True)
-            cx.signatures[node.name.text] = Signature(node, parameters, returns)
+            cx.signatures[node.name.text] = signature = Signature(node, parameters, returns)
+            cx.note(node.name, signature.__str__, definition=node.name.span)

@@ -57,19 +57,23 @@ def declare(cx: Context, program: Sequence[ast.Statement]) -> list[ir.Statement]
         elif isinstance(node, ast.Memory):
             table = cx.globals[node.name.text].place
             cx.records[name.text] = record_type(table.record) if isinstance(table, Table) else ERROR
+    cx.places |= {text: name.span for text, name in names.items()}
     for node in written.values():
+        cx.places |= {
+            f"{node.name.text}.{field.name.text}": field.name.span for field in node.fields
+        }
         _resolve(cx, node, written, ())
 
     waiting: list[ir.Statement] = []
-    for text, type in cx.records.items():
-        record, span = type.record, names[text].span
+    for text, name in names.items():
+        record, span = cx.records[text].record, name.span
         if record and (width := record.space.stated_width):
             try:
                 capacity.choose(text, record.choices, width)
             except Fault as fault:
                 cx.report(Diagnostic.of(fault, span))
         elif record:
-            fits = internal(lambda record: record.schedule, [type], VOID)
+            fits = internal(lambda record: record.schedule, [record_type(record)], VOID)
             waiting.append(ir.Apply(fits, (ir.Const(record),), span))
     return waiting
 

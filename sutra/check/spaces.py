@@ -40,13 +40,23 @@ class _Space:
 
 
 class Inference:
-    def __init__(self, substrate: World, concepts: World, functions: Mapping[str, ir.Function]):
+    def __init__(
+        self,
+        substrate: World,
+        concepts: World,
+        functions: Mapping[str, ir.Function],
+        inherited: Mapping[str, World] | None,
+    ):
+        """`inherited` is the worlds of earlier cells' globals. Later cells may yet embed."""
         self.problems: list[Diagnostic] = []
         self._substrate, self._concepts = substrate, concepts
         self._functions = functions
-        self._embeds = False
+        self._embeds = inherited is not None
         self._span: Span | None = None  # of the latest node that has one
-        self._globals: dict[str | int, _Space] = {}
+        self._globals: dict[str | int, _Space] = {
+            name: _Space(concepts if world.space is concepts.space else substrate)
+            for name, world in (inherited or {}).items()
+        }
         self._nodes: dict[int, _Space] = {}
         self._ends: dict[str, dict[str, _Space]] = defaultdict(dict)
         for name, function in functions.items():
@@ -68,6 +78,9 @@ class Inference:
     def homes(self) -> Homes:
         ends = self._ends.items()
         return {(f, end): self._world(space) for f, spaces in ends for end, space in spaces.items()}
+
+    def global_homes(self) -> dict[str, World]:
+        return {str(name): self._world(space) for name, space in self._globals.items()}
 
     def placed(self, function: ir.Function) -> ir.Function:
         """The function, with each builtin that needs a world given the right one."""

@@ -6,14 +6,17 @@ import click
 
 # Each is the function `command` of its module.
 _MODULES = {
-    "run": "run",
-    "check": "check",
-    "eval": "evaluate",
-    "explain": "explain",
-    "validate-substrate": "validate",
-    "probe": "probe",
-    "store": "store",
-    "cache": "cache",
+    "run": "cli.run",
+    "repl": "tools.repl",
+    "check": "cli.check",
+    "fmt": "cli.fmt",
+    "eval": "cli.evaluate",
+    "explain": "cli.explain",
+    "validate-substrate": "cli.validate",
+    "probe": "cli.probe",
+    "store": "cli.store",
+    "cache": "cli.cache",
+    "lsp": "tools.lsp",
 }
 
 
@@ -24,7 +27,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             ctx.fail(f"No such command {cmd_name!r}. The commands are {', '.join(_MODULES)}.")
-        command: click.Command = import_module(f"sutra.cli.{_MODULES[cmd_name]}").command
+        command: click.Command = import_module(f"sutra.{_MODULES[cmd_name]}").command
         return command
 
 

@@ -29,6 +29,7 @@ from sutra.values import show, to_json
 @flags.json
 @flags.flag("--csv", "With --each, the rows with the result added.")
 @click.option("--cluster", metavar="ADDRESS", help="With --each, a Dask scheduler to run on.")
+@flags.flag("--trace", "Show each snap and hop, on standard error.")
 @flags.options
 def command(
     file: Path,
@@ -38,6 +39,7 @@ def command(
     json: bool,
     csv: bool,
     cluster: str | None,
+    trace: bool,
     **options: Any,
 ) -> None:
     """Run a program's main function. ARGS are converted to its parameters' types."""
@@ -48,18 +50,23 @@ def command(
             raise click.UsageError(f"no such option: {name} (put -- before an argument like this)")
     if csv and (json or each is None):
         raise click.UsageError("--csv needs --each, and cannot go with --json")
-    if cluster and each is None:
-        raise click.UsageError("--cluster needs --each")
+    if cluster and (trace or each is None):
+        raise click.UsageError("--cluster needs --each, and cannot go with --trace")
     if args and each is not None:
         raise click.UsageError("with --each, the arguments come from the rows")
 
     say, name = err if json or csv else out, call or "main"
-    program = Program(Source.read(file), Options(**options), say)
+    watch = None
+    if trace:
+        from sutra.trace import tracer
+
+        watch = tracer(err)
+    program = Program(Source.read(file), Options(**options), say, watch)
     if each is not None:
         from sutra.cli.each import Format, Runner, run_each
 
         runner: Runner = partial(map, partial(program.batch, name))
-        size = ROWS_A_BATCH
+        size = 1 if trace else ROWS_A_BATCH
         if cluster:
             from sutra.cluster import ROWS_A_TASK, spread
 

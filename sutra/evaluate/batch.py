@@ -9,6 +9,7 @@ import numpy as np
 
 from sutra.diagnostics import Diagnostic
 from sutra.evaluate.columns import Column, Part, concatenate, each, take
+from sutra.ir import PRIME
 from sutra.source import Span
 from sutra_runtime.arrays import Indices
 from sutra_runtime.faults import Fault
@@ -100,7 +101,7 @@ class Batch:
 
     def read_global(self, name: str, rows: Indices) -> Column:
         if name not in self.globals:
-            raise Fault("unset", f"`{name}` is read before its declaration has run")
+            raise Fault("unset", f"`{name.rstrip(PRIME)}` is read before its declaration has run")
         return take(self.globals[name], rows)
 
     def write_global(self, name: str, rows: Indices, column: Column) -> None:

@@ -1,6 +1,6 @@
 """Running the rewrites over a program."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sutra import ir
 from sutra.optimise.facts import Facts, Scope
@@ -14,10 +14,11 @@ from sutra.world import World
 
 
 def optimise(
-    world: World, functions: Mapping[str, ir.Function], has_stores: bool
+    world: World, functions: Mapping[str, ir.Function], has_stores: bool, inherited: Iterable[str]
 ) -> dict[str, ir.Function]:
-    """The top level is the function with no name."""
+    """The top level is the function with no name. `inherited` globals are set before it runs."""
     facts = Facts(world, functions, has_stores)
+    facts.fixed.difference_update(inherited)
     for node in ir.walk(*(step for function in functions.values() for step in function.body)):
         if runs(node, algebra.embed) and isinstance(text := ir.parts(node)[0], ir.Const):
             world.expect(text.value)

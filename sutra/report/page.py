@@ -1,25 +1,41 @@
-"""Reports as one self-contained HTML page."""
+"""Reports as HTML: a self-contained page, or tables for a notebook."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
 from sutra.report import sheets
+from sutra_runtime.arrays import Floats, unit
 from sutra_runtime.sheets import Sheet
 from sutra_runtime.validation.report import Report
 
 
-def _page(**parts: Any) -> str:
+@cache
+def _template(name: str) -> Any:
     pages = Environment(loader=PackageLoader(__package__, ""), autoescape=True, trim_blocks=True)
-    return pages.get_template("page.html").render(sheets=sheets, **parts)
+    pages.globals |= {"sheets": sheets, "text": sheets.text}
+    return pages.get_template(name)
 
 
 def render(reports: Sequence[Report]) -> str:
     from sutra.report.plots import plots
 
-    return _page(title="Substrate validation", reports=reports, plots=plots)
+    parts = {"title": "Substrate validation", "reports": reports, "plots": plots}
+    return str(_template("page.html").render(parts))
 
 
 def tables(title: str, summary: Sequence[str], shown: Sequence[Sheet]) -> str:
-    return _page(title=title, summary=summary, shown=shown)
+    return str(_template("page.html").render(title=title, summary=summary, shown=shown))
+
+
+def fragment(shown: Sequence[Sheet], summary: Sequence[str] = ()) -> str:
+    """Tables to put inside another page."""
+    return str(_template("parts.html").module.fragment(shown, summary))
+
+
+def heat_map(labels: Sequence[str], vectors: Floats) -> str:
+    """Each vector's cosine with each other, as a coloured table."""
+    cosines = (unit(vectors) @ unit(vectors).T).tolist()
+    return str(_template("parts.html").module.heat_map(labels, cosines))

@@ -30,18 +30,32 @@ _HINTS = {
 
 
 @once
-def parser() -> Lark:
+def parser(every_token: bool = False) -> Lark:
     try:
         # Lark unpickles its cache, so that must be in a folder that only this user can write to.
-        stored: str | bool = str(cache.folder("parser") / "tables.pickle")
+        stored: str | bool = str(cache.folder("parser") / f"tables-{every_token:d}.pickle")
     except Fault:
         stored = False
     return Lark(
-        grammar(), parser="lalr", start=["program", "expr"], propagate_positions=True, cache=stored
+        grammar(),
+        parser="lalr",
+        start=["program", "expr"],
+        propagate_positions=True,
+        keep_all_tokens=every_token,
+        cache=stored,
     )
 
 
-def parse(source: Source) -> tuple[ast.Statement, ...]:
+def parse(source: Source, end: int | None = None) -> tuple[ast.Statement, ...]:
+    return tuple(_parse(Span(source, 0, len(source.text) if end is None else end), "program"))  # type: ignore[arg-type]
+
+
+def parse_expression(text: Span) -> ast.Expr:
+    return _parse(text, "expr")
+
+
+def _parse(text: Span, rule: str) -> ast.Expr:
+    source = text.source
     problems: list[Diagnostic] = []
 
     def read(span: Span, start: str = "expr") -> ast.Expr:
@@ -50,12 +64,12 @@ def parse(source: Source) -> tuple[ast.Statement, ...]:
         return built
 
     try:
-        program = read(Span(source, 0, len(source.text)), "program")
+        whole = read(text, rule)
     except SutraError as error:
         problems = list(error.diagnostics)
     if problems:
         raise SutraError(in_order(foreign.in_source(source) or problems))
-    return tuple(program)  # type: ignore[arg-type]
+    return whole
 
 
 def _tree(text: Span, start: str, problems: list[Diagnostic]) -> Tree[Token]:

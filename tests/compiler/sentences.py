@@ -15,7 +15,7 @@ SPELLINGS = {
     "STRING": '"" "a" "b"',
     "TEMPLATE": '$"{a}" $"{1}{"a"}"',
     "OR": "or", "XOR": "nand", "AND": "and", "NOT": "not",
-    "_FROM": "from", "_OF": "of", "_IN": "in",
+    "_FROM": "from", "_OF": "of", "_AT": "at", "_IN": "in",
 }  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 import torch
 
@@ -152,3 +153,18 @@ def test_a_batch_of_records_is_its_single_calls():
     singles = [program.call("mixed", word, n) for n, word in enumerate(WORDS)]
     assert program.map("mixed", WORDS, range(len(WORDS))) == singles
     assert singles[0].startswith("- catanchor false")
+
+
+def test_map_takes_arrays_and_pandas_columns():
+    source = """function string main(string s, int n, bool b, vector v) {
+        return $"{s} {n} {b} {v[0]}";
+    }"""
+    program, vectors = sutra.compile(source, substrate="random:8"), np.eye(2, 8)
+    frame = pandas.DataFrame({"s": ["é", "b"], "n": [1, 2], "b": [True, False]}, index=[9, 3])
+    expected = ["é 1 true 1", "b 2 false 0"]
+    assert program.map("main", **frame, v=pandas.Series(list(vectors))) == expected
+    assert program.map("main", **frame.convert_dtypes(), v=pandas.DataFrame(vectors)) == expected
+    assert program.map("main", np.array(["é", "b"]), np.arange(1, 3), frame.b, vectors) == expected
+    with pytest.raises(sutra.SutraError, match="expected `string`") as caught:
+        program.map("main", **frame.assign(s=["a", None]), v=vectors)
+    assert caught.value.row == 1

@@ -55,6 +55,7 @@ class Book(ABC):
 
     changes = False  # whether it is in a store. If so, `labels` is all that this process has met
     writable = False
+    is_embedded = False  # whether all its vectors are at hand
     sure = SURE  # the confidence that a match must be above
     at_least: float | None = None  # what a plain snap asks for, if it cannot test for other text
 
@@ -275,6 +276,7 @@ class Codebook(Book):
         def index(units: Floats) -> Index:
             return open_index(units, path(".hnsw"), self.name, self.space)
 
+        self.is_embedded |= len(ids) == len(self.labels) and view == MEANING
         is_indexed = view == MEANING and not self.changes
         return Pool(
             self.name,

@@ -180,8 +180,8 @@ def _ask_index(
     """Record the clear answers, searching wider while that is cheap. Return the other rows.
 
     An index can miss the best entry. Its answer is clear only if that entry explains the whole
-    query but for noise, which leaves nothing for a better one to explain. Such an entry may still be
-    too faint to be found.
+    query but for noise, which leaves nothing for a better one to explain. Such an entry may
+    still be too faint to be found.
     """
     pending, test = np.arange(len(queries)), where.book.meaning
 

@@ -23,6 +23,10 @@ class Place(NamedTuple):
     url: str | None = None
     schema: str = "sutra"
 
+    @property
+    def is_lasting(self) -> bool:
+        return bool(self.path or self.url)
+
     def __repr__(self) -> str:
         return self.shown
 

@@ -24,7 +24,7 @@ class Session:
 
     def store(self, place: Place, writable: bool) -> Store:
         for store in self.stores:
-            if (place.path or place.url) and store.place[1:] == place[1:]:
+            if place.is_lasting and store.place[1:] == place[1:]:
                 store.link.places[store.place] |= writable
                 return store
         key = place.url or bool(place.path) or object()
@@ -33,6 +33,19 @@ class Session:
         self._links[key].places[place] = writable
         self.stores.append(Store(self._links[key], place))
         return self.stores[-1]
+
+    @contextmanager
+    def provisionally(self, keep: bool = True) -> Iterator[None]:
+        """Stores that are declared inside are dropped again if it fails, or unless `keep`."""
+        count, is_kept = len(self.stores), False
+        try:
+            yield
+            is_kept = keep
+        finally:
+            while len(self.stores) > count and not is_kept:
+                store = self.stores.pop()
+                del store.link.places[store.place]
+            self._links = {key: link for key, link in self._links.items() if link.places}
 
     @contextmanager
     def _spanning(self, write: bool) -> Iterator[None]:

@@ -39,6 +39,7 @@ class SqliteLink(Link):
         super().__init__()
         self._connection: sqlite3.Connection | None = None
         self._process = 0
+        self._attached: list[Place] = []
 
     def _order(self) -> list[Place]:
         """Every process locks files in one order, so none waits in a circle."""
@@ -68,7 +69,8 @@ class SqliteLink(Link):
 
     def begin(self, write: bool) -> None:
         is_forked = self._process != os.getpid() and any(place.path for place in self.places)
-        if self._connection is None or is_forked:
+        if self._connection is None or is_forked or self._attached != self._order():
+            self._connection, self._attached = None, self._order()
             self._connection, self._process = self._connect(), os.getpid()
         self.run("BEGIN IMMEDIATE" if write else "BEGIN")
 

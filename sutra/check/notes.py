@@ -1,0 +1,33 @@
+"""What the checker can tell an editor about places in the source."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from sutra.source import Span
+
+
+class Note(NamedTuple):
+    """What a name is."""
+
+    span: Span
+    signature: str
+    doc: str = ""
+    definition: Span | None = None
+
+
+class Choice(NamedTuple):
+    text: str
+    kind: str  # variable, function, field, keyword or value
+    detail: str = ""
+
+
+class Notes:
+    def __init__(self) -> None:
+        self.names: list[Note] = []
+        self.offers: list[tuple[Span, list[Choice]]] = []
+        self.cursor: int | None = None  # choices are worked out only for what holds this
+
+    def offer(self, span: Span, choices: Callable[[], Iterable[Choice]]) -> None:
+        """What else could stand here."""
+        if self.cursor is not None and span.start <= self.cursor <= span.end:
+            self.offers.append((span, list(choices())))

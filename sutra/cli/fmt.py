@@ -1,0 +1,56 @@
+"""`sutra fmt`."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import click
+
+from sutra.cli import flags
+from sutra.cli.output import err
+from sutra.diagnostics import SutraError, reporting
+from sutra.source import Source
+from sutra.syntax.format import format_source
+from sutra_runtime import files
+
+
+def _rewrite(path: Path, content: bytes) -> None:
+    """A full disk or a kill leaves the old text or the new."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        draft.write_bytes(content)
+        shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _format(path: Path, check: bool) -> bool:
+    """Whether the file is in order now."""
+    source = Source.read(path)
+    text = format_source(source)
+    if check and text != source.text:
+        err(f"{path} is not formatted")
+    elif path is files.STANDARD_INPUT and not check:
+        sys.stdout.write(text)
+    elif text != source.text:
+        _rewrite(path, text.encode())
+    return not check or text == source.text
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True)
+@flags.flag("--check", "Change nothing. The status is 1 if something would change.")
+def command(paths: tuple[str, ...], check: bool) -> None:
+    """Format programs in place: files, the .su files under folders, or - for standard input."""
+    failed = False
+    for given in (files.STANDARD_INPUT if name == "-" else Path(name) for name in paths):
+        for path in sorted(given.rglob("*.su")) if given.is_dir() else [given]:
+            try:
+                with reporting():
+                    failed |= not _format(path, check)
+            except SutraError as error:
+                err(f"{error}\n")
+                failed = True
+    sys.exit(int(failed))

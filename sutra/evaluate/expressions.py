@@ -1,0 +1,283 @@
+"""Turning expressions into closures that give a column for a frame of rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cache
+from typing import Any, assert_never
+
+import numpy as np
+
+from sutra import ir
+from sutra.diagnostics import Diagnostic
+from sutra.evaluate.batch import Abandoned, Batch, Frame
+from sutra.evaluate.columns import Column, Part, merge, take
+from sutra.evaluate.lifting import ROW_FAULTS, Lifted, isolate, lift
+from sutra.prelude.builtin import COPYING
+from sutra.source import Span
+from sutra.stack import MAX_CALL_DEPTH
+from sutra.values import copying_steps
+from sutra.world import World
+from sutra_runtime.arrays import Indices
+from sutra_runtime.faults import Fault, SetupFault
+
+Value = Callable[[Frame], Column]
+Watch = Callable[[ir.Apply], Callable[[list[Column], Column], object] | None]
+"""For a step that is of interest, what to tell its arguments and its result."""
+
+# Deep recursion runs on fewer rows at a time, since every level keeps its variables.
+_ROW_LEVELS = 32_768
+
+
+def sides_of(condition: Column) -> tuple[Indices, Indices] | bool:
+    """The positions of the true rows and of the false ones, or the answer if all agree."""
+    if type(condition) is not list:
+        return bool(condition)
+    if (trues := sum(condition)) in (0, len(condition)):
+        return bool(trues)
+    flags = np.frombuffer(bytes(condition), dtype=bool)
+    return np.flatnonzero(flags), np.flatnonzero(~flags)
+
+
+class Expressions(ABC):
+    def __init__(
+        self, world: World, functions: dict[str, ir.Function], watch: Watch | None
+    ) -> None:
+        self._world = world
+        self._functions = functions
+        self._watch = watch
+        self._kept: list[list[Column]] = []
+
+    @abstractmethod
+    def invoke(
+        self, function: ir.Function, batch: Batch, rows: Indices, args: list[Column]
+    ) -> Column:
+        """Run a function for some rows. It raises `Abandoned` if they all fail."""
+
+    def _value(self, node: ir.Expr) -> Value:
+        match node:
+            case ir.Const(constant):
+                return lambda _: constant
+            case ir.Load(slot):
+                return lambda frame: frame.slots[slot]
+            case ir.Store(slot, value):
+                return _storing(slot, self._value(value))
+            case ir.LoadGlobal(name, span):
+                return lambda frame: _read_global(frame, name, span)
+            case ir.StoreGlobal(name, value):
+                return self._then(
+                    value, lambda f, column: f.batch.write_global(name, f.rows, column)
+                )
+            case ir.Print(text):
+                show = self._then(text, lambda frame, column: frame.batch.print(frame.rows, column))
+                return lambda frame: (show(frame), None)[1]
+            case ir.Sequence(parts):
+                return _in_sequence([self._value(part) for part in parts])
+            case ir.Apply():
+                return self._apply(node)
+            case ir.Call():
+                return self._call(node)
+            case ir.Choose():
+                return self._choose(node)
+            case ir.Once(value):
+                return self._once(self._value(value))
+            case ir.Try():
+                return self._try(node)
+            case ir.Step(span):
+                return lambda frame: _step(frame, span)
+            case _:
+                assert_never(node)
+
+    def _once(self, value: Value) -> Value:
+        kept: list[Column] = []
+        self._kept.append(kept)
+
+        def once(frame: Frame) -> Column:
+            if not kept:
+                kept.append(value(frame))
+            return kept[0]
+
+        return once
+
+    def forget(self) -> None:
+        """The top level is to run again, so what came from its globals may change."""
+        for kept in self._kept:
+            kept.clear()
+
+    def _try(self, node: ir.Try) -> Value:
+        hopeful = self._hopeful(node.hopeful)
+        otherwise = cache(lambda: self._value(node.otherwise))
+
+        def attempt(frame: Frame) -> Column:
+            try:
+                if (column := hopeful(frame)) is not None:
+                    return column
+            except SetupFault:
+                raise
+            except ROW_FAULTS:
+                pass
+            return otherwise()(frame)
+
+        return attempt
+
+    def _hopeful(self, node: ir.Expr) -> Value:
+        """As `_value`, but a fault is raised, and no row is blamed for it."""
+        match node:
+            case ir.Once(value):
+                return self._once(self._hopeful(value))
+            case ir.LoadGlobal(name):
+                return lambda frame: frame.batch.read_global(name, frame.rows)
+            case ir.Apply(builtin, args, _, world):
+                operands = [self._hopeful(arg) for arg in args]
+                lifted = lift(builtin, len(args), world or self._world)
+                return lambda frame: lifted([operand(frame) for operand in operands], frame.count)
+        return self._value(node)
+
+    def _then(self, node: ir.Expr, use: Callable[[Frame, Column], None]) -> Value:
+        value = self._value(node)
+
+        def then(frame: Frame) -> Column:
+            use(frame, column := value(frame))
+            return column
+
+        return then
+
+    def _apply(self, node: ir.Apply) -> Value:
+        operands = [self._value(arg) for arg in node.args]
+        lifted = lift(node.builtin, len(operands), node.world or self._world)
+        if self._watch and (tell := self._watch(node)):
+            lifted = _telling(lifted, tell)
+
+        def apply(frame: Frame) -> Column:
+            args = [operand(frame) for operand in operands]
+            try:
+                return lifted(args, frame.count)
+            except ROW_FAULTS as error:
+                parts, faults = isolate(lifted, args, np.arange(frame.count), error)
+            for positions, fault in faults:
+                frame.batch.fail(frame.rows[positions], Diagnostic.of(fault, node.span))
+            return _merged(parts, frame.count)
+
+        def apply_and_charge(frame: Frame) -> Column:
+            result = apply(frame)
+            steps = [
+                copying_steps(value) for value in (result if type(result) is list else [result])
+            ]
+            if any(steps):
+                frame.batch.charge(frame.rows, steps)
+            return result
+
+        return apply_and_charge if node.builtin.run in COPYING else apply
+
+    def _call(self, node: ir.Call) -> Value:
+        operands = [self._value(arg) for arg in node.args]
+        function, span = self._functions[node.function], node.span
+
+        def enter(batch: Batch, rows: Indices, args: list[Column]) -> Column:
+            if len(rows) == 1 or len(rows) * batch.depth <= _ROW_LEVELS:
+                return self.invoke(function, batch, rows, args)
+            parts = []
+            for half in np.array_split(np.arange(len(rows)), 2):
+                try:
+                    parts.append(
+                        (half, enter(batch, rows[half], [take(arg, half) for arg in args]))
+                    )
+                except Abandoned:
+                    continue
+            return _merged(parts, len(rows))
+
+        def call(frame: Frame) -> Column:
+            args = [operand(frame) for operand in operands]
+            batch = frame.batch
+            _step(frame, span)
+            batch.depth += 1
+            try:
+                return enter(batch, frame.rows, args)
+            except RecursionError:
+                raise batch.abandon(frame.rows, _too_deep("too", span)) from None
+            finally:
+                batch.depth -= 1
+
+        return call
+
+    def _choose(self, node: ir.Choose) -> Value:
+        condition = self._value(node.condition)
+        branches = self._value(node.then), self._value(node.otherwise)
+
+        @cache
+        def slots() -> tuple[set[int], set[int]]:
+            nodes = list(ir.walk(node.then, node.otherwise))
+            written = {inner.slot for inner in nodes if isinstance(inner, ir.Store)}
+            return written | {inner.slot for inner in nodes if isinstance(inner, ir.Load)}, written
+
+        def choose(frame: Frame) -> Column:
+            if isinstance(sides := sides_of(condition(frame)), bool):
+                return branches[not sides](frame)
+            used, written = slots()
+            done: list[tuple[Indices, Column, Frame]] = []
+            for positions, branch in zip(sides, branches, strict=True):
+                side = frame.narrow(positions, used)
+                try:
+                    done.append((positions, branch(side), side))
+                except Abandoned:
+                    continue
+            result = _merged([(positions, column) for positions, column, _ in done], frame.count)
+            for slot in written:
+                parts = [(positions, side.slots[slot]) for positions, _, side in done]
+                frame.slots[slot] = merge(
+                    [part for part in parts if part[1] is not None] or parts, frame.count
+                )
+            return result
+
+        return choose
+
+
+def _telling(lifted: Lifted, tell: Callable[[list[Column], Column], object]) -> Lifted:
+    def run(args: list[Column], count: int) -> Column:
+        tell(args, result := lifted(args, count))
+        return result
+
+    return run
+
+
+def _storing(slot: int, value: Value) -> Value:
+    def store(frame: Frame) -> Column:
+        frame.slots[slot] = column = value(frame)
+        return column
+
+    return store
+
+
+def _in_sequence(steps: list[Value]) -> Value:
+    *first, last = steps
+
+    def sequence(frame: Frame) -> Column:
+        for step in first:
+            step(frame)
+        return last(frame)
+
+    return sequence
+
+
+def _too_deep(how: str, span: Span) -> Diagnostic:
+    title = f"calls are nested {how} deep"
+    return Diagnostic("too-deep", title, span, help="check that the recursion has an end")
+
+
+def _step(frame: Frame, span: Span) -> None:
+    """Account for a call."""
+    frame.batch.step(frame.rows, span)
+    if frame.batch.depth >= MAX_CALL_DEPTH:
+        raise frame.batch.abandon(frame.rows, _too_deep(f"over {MAX_CALL_DEPTH:,}", span))
+
+
+def _merged(parts: list[Part], count: int) -> Column:
+    if not parts:
+        raise Abandoned
+    return merge(parts, count)
+
+
+def _read_global(frame: Frame, name: str, span: Span) -> Any:
+    try:
+        return frame.batch.read_global(name, frame.rows)
+    except Fault as fault:
+        raise frame.batch.abandon(frame.rows, Diagnostic.of(fault, span)) from None

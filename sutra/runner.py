@@ -1,0 +1,164 @@
+"""Running a checked module: its top level once, and then batches of calls, in transactions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sutra import arguments, ir, results, stack
+from sutra.check.program import Module
+from sutra.diagnostics import Diagnostic, SutraError, reporting
+from sutra.evaluate import columns
+from sutra.evaluate.batch import Abandoned, Batch
+from sutra.evaluate.columns import Column
+from sutra.evaluate.expressions import Watch
+from sutra.evaluate.lifting import isolate
+from sutra.evaluate.machine import Machine
+from sutra.optimise.program import optimise
+from sutra.options import Options
+from sutra.types import Type
+from sutra_runtime.algebra.binding import name_of
+from sutra_runtime.faults import Fault
+
+Write = Callable[[str], object]
+
+
+class Inputs(NamedTuple):
+    columns: Sequence[Sequence[Any]]  # one for each parameter
+    size: int
+
+
+class Outcome(NamedTuple):
+    """What a batch gave. A row that failed has a meaningless value."""
+
+    values: Sequence[Any]  # plain values; perhaps an (n, d) array for vectors
+    faults: dict[int, Diagnostic]
+    prints: dict[int, list[str]]
+
+
+class Runner:
+    """`inherited` is the globals that an earlier module left. A watched run is not optimised."""
+
+    def __init__(
+        self,
+        module: Module,
+        options: Options,
+        write: Write,
+        watch: Watch | None = None,
+        inherited: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.module = module
+        self.writes_at_start: int | None = None
+        self._options, self._write, self._watch = options, write, watch
+        self._inherited = dict(inherited or {})
+
+    @cached_property
+    def plan(self) -> dict[str, ir.Function]:
+        """The functions as they run. The top level is the one with no name."""
+        module = self.module
+        written = {"": module.top, **module.functions}
+        if self._watch or not self._options.optimise:
+            return written
+        with stack.room:
+            return optimise(module.world, written, bool(module.session.stores), self._inherited)
+
+    @cached_property
+    def _machine(self) -> Machine:
+        return Machine(self.module.world, self.plan, self._watch)
+
+    @cached_property
+    def writers(self) -> set[str]:
+        """The functions that may change a store."""
+        writes = ir.reaching(self.plan, lambda node: node.builtin.writes)
+        return {name for name, f in self.plan.items() if any(map(writes, ir.walk(*f.body)))}
+
+    def _transaction(self, name: str) -> AbstractContextManager[None]:
+        session = self.module.session
+        return session.transaction(name in self.writers) if session.stores else nullcontext()
+
+    @cached_property
+    def globals(self) -> dict[str, Any]:
+        """As the top level leaves them."""
+        world, session = self.module.world, self.module.session
+        batch = Batch(1, self._inherited, self._options.max_steps, self._write)
+        self._machine.forget()
+        try:
+            with reporting():
+                session.open(world.space, name_of(world.binding))
+                with self._transaction(""):
+                    self._invoke("", batch, [])
+        except Abandoned:
+            raise SutraError([batch.faults[0]]) from None
+        self.writes_at_start = session.writes
+        return batch.globals
+
+    def batch(
+        self, name: str, rows: Inputs, guesses: bool = False, halt: bool = False, live: bool = False
+    ) -> Outcome:
+        """Run rows together. They fail alone, though with `halt` none writes after one has failed.
+
+        With `guesses`, each match comes as a `Guess`. If `live`, prints are written at once.
+        """
+        run = partial(self._run, name, self.globals, guesses, self._write if live else None)
+        if not rows.size:
+            return Outcome([], {}, {})
+        with reporting(), self._transaction(name):
+            return self._in_turn(run, rows, halt) if name in self.writers else run(rows)
+
+    def _run(
+        self, name: str, globals: dict[str, Any], guesses: bool, write: Write | None, rows: Inputs
+    ) -> Outcome:
+        function, count = self.plan[name], rows.size
+        batch = Batch(count, globals, self._options.max_steps, write)
+        try:
+            parameters = zip(function.parameters.items(), rows.columns, strict=True)
+            args = [self._admit(batch, name, *parameter, given) for parameter, given in parameters]
+            column = self._invoke(name, batch, args)
+        except Abandoned:
+            return Outcome([None] * count, batch.faults, batch.prints)
+        if guesses:
+            return Outcome(results.guesses(column, count), batch.faults, batch.prints)
+        values = results.export(column, function.returns, count, args, self.module.world.backend)
+        return Outcome(values, batch.faults, batch.prints)
+
+    def _in_turn(self, run: Callable[[Inputs], Outcome], rows: Inputs, halt: bool) -> Outcome:
+        """Run rows one after another, and undo the writes of each that fails."""
+        values, faults, prints, session = [], {}, {}, self.module.session
+        for row in range(rows.size):
+            session.mark()
+            outcome = run(Inputs([given[row : row + 1] for given in rows.columns], 1))
+            session.settle(keep=not outcome.faults)
+            values.append(outcome.values[0])
+            prints[row] = outcome.prints.get(0, [])
+            if outcome.faults:
+                faults[row] = outcome.faults[0]
+                if halt:
+                    break
+        return Outcome(values, faults, prints)
+
+    def _invoke(self, name: str, batch: Batch, args: list[Column]) -> Column:
+        with stack.room, np.errstate(over="raise", divide="raise", invalid="raise", under="ignore"):
+            return self._machine.invoke(self.plan[name], batch, batch.rows, args)
+
+    def _admit(
+        self, batch: Batch, name: str, parameter: str, type: Type, given: Sequence[Any]
+    ) -> Column:
+        """One parameter's column. Rows whose value does not fit fail."""
+        module = self.module.at(name, parameter)
+        try:
+            return arguments.column(given, type, module)
+        except Fault as error:
+
+            def some(args: list[Column], count: int) -> Column:
+                chosen = [given[i] for i in columns.each(args[0], count)]
+                return arguments.column(chosen, type, module)
+
+            parts, faults = isolate(some, [columns.gather(batch.rows.tolist())], batch.rows, error)
+        for rows, fault in faults:
+            title = f"`{parameter}`: {fault.title}"
+            batch.fail(rows, Diagnostic(fault.code, title, help=fault.help))
+        if not parts:
+            raise Abandoned
+        return columns.merge(parts, len(given))

@@ -1,0 +1,49 @@
+"""What can be told of a text without parsing it, as while it is being typed."""
+
+import re
+
+KEYWORDS = (
+    *("function", "public", "private", "static", "var", "const", "return"),
+    *("if", "else", "loop", "as", "foreach", "in", "from", "of", "at", "unsafeCast"),
+)
+CONSTANTS = ("true", "false", "unknown")
+OPERATOR_WORDS = ("and", "or", "not", "xor", "xnor", "nand")
+# These are names, except at the start of a declaration.
+DECLARATIONS = (
+    "role",
+    "codebook",
+    "graph",
+    "table",
+    "rows",
+    "record",
+    "probe",
+    "substrate",
+    "binding",
+)
+
+COMMENT = r"(?://|#)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
+_STRING = r'"(?:[^"\\\n]|\\.)*"?'
+_TEMPLATE = r'\$"(?:[^"\\{\n]|\\.|\{(?:[^}"\n]|"(?:[^"\\\n]|\\.)*")*\})*"'
+_NOT_CODE = re.compile(f"({COMMENT})|{_TEMPLATE}|{_STRING}")
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+def code_of(text: str) -> str:
+    """The text with spaces for its comments, and quotes for all of each string."""
+    return _NOT_CODE.sub(lambda found: (" " if found[1] else '"') * len(found[0]), text)
+
+
+def unclosed(text: str) -> str:
+    """What would close the string, comment and brackets that are open at the end."""
+    closers = []
+    for mark in re.findall(r"[][(){}]", code_of(text)):
+        if mark in _CLOSERS:
+            closers.append(_CLOSERS[mark])
+        elif closers:
+            closers.pop()
+    last = next((found[0] for found in _NOT_CODE.finditer(text) if found.end() == len(text)), "")
+    if last.startswith("/*") and not last[2:].endswith("*/"):
+        closers.append("*/")
+    elif last.startswith('"') and not re.fullmatch(r'"(?:[^"\\\n]|\\.)*"', last):
+        closers.append('"')
+    return "".join(reversed(closers))

@@ -1,0 +1,1 @@
+"""Front ends for people: the REPL, notebooks, the language server and highlighting."""
