@@ -78,12 +78,10 @@ def adding(bench):
     header("store", "one fact", "at 1,000, ms", "at 100,000, ms", "ratio")
     names = (f"new {n}" for n in range(10**6))
     program = bench.write("add.su", [SOURCE])
-    lemmas = bench.random.sample(bench.lemmas(), 10_000)
     for kind, new in places(bench):
         times = []
         for size in (1_000, 100_000):
-            pairs = (bench.random.sample(lemmas[: size // 10], 2) for _ in range(size))
-            edges = [f"{a}\tr{i % 97}\t{b}" for i, (a, b) in enumerate(pairs)]
+            edges = [f"n{i}\tr{i % 9}\tn{bench.random.randrange(size)}" for i in range(size)]
             imported(place := new(), bench.write("edges.tsv", edges), "--substrate=random:384")
             loaded = sutra.load(program, substrate="random:384", sources={"G": place})
             words = (

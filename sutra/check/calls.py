@@ -1,13 +1,13 @@
 """Matching a call's arguments to a function, or to the best overload of a builtin."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sutra import ir
+from sutra.check import hints
 from sutra.check.context import Context, Signature, Typed, failed
 from sutra.check.convert import apply, attempt, constant, convert, literal
-from sutra.check.notes import Choice
 from sutra.diagnostics import Diagnostic
 from sutra.prelude import PRELUDE
 from sutra.prelude.builtin import REQUIRED, Builtin, Param
@@ -16,8 +16,6 @@ from sutra.source import Span
 from sutra.syntax import tree as ast
 from sutra.types import ERROR, MATCH, NOTHING, TUPLE, VARIABLES, VOID, Type
 from sutra_runtime.faults import Fault, did_you_mean, listing
-from sutra_runtime.memory.codebook import Codebook
-from sutra_runtime.memory.graph import BACKWARDS, Graph
 from sutra_runtime.stores.session import read_only
 
 
@@ -61,23 +59,11 @@ def _assign(
     return [(n, p, value) for n, p in params.items() for value in bound.get(n, [None])]
 
 
-def _offer_names(cx: Context, params: Mapping[str, Param], span: Span) -> None:
-    cx.offer(span, lambda: (Choice(f"{n}: ", "field", str(p.type)) for n, p in params.items()))
-
-
-def _offer_relations(cx: Context, known: Codebook | None, span: Span) -> None:
-    graphs = [
-        g for g in ([known] if known else cx.graphs) if isinstance(g, Graph) and not g.changes
-    ]
-    names = (mark + name for mark in ("", BACKWARDS) for g in graphs for name in g.relation_names())
-    cx.offer(span, lambda: (Choice(name, "value") for name in names))
-
-
 def assign(
     cx: Context, callee: str, params: dict[str, Param], given: Sequence[Given], span: Span
 ) -> Slots | None:
     """Match arguments to the parameters of one signature, or report why they do not."""
-    _offer_names(cx, params, span)
+    hints.offer_names(cx, params, span)
     slots = _assign(callee, params, given, span)
     if isinstance(slots, Diagnostic):
         cx.report(slots)
@@ -133,13 +119,13 @@ def call_builtin(
 ) -> Typed:
     """Call the overload of `name` that needs the least converting."""
     if cx.notes and not operator:
-        _offer_names(
+        hints.offer_names(
             cx, {n: p for b in PRELUDE[name] for n, p in b.params.items() if p.named}, span
         )
         for builtin in PRELUDE[name]:
             for parameter, (_, value) in zip(builtin.params, given, strict=False):
                 if parameter == "relation":
-                    _offer_relations(cx, given[0].value.book, value.span)
+                    hints.offer_relations(cx, given[0].value.book, value.span)
     if any(value.type == ERROR for _, value in given):
         return failed(span)
     shown = name.strip(".()")

@@ -1,10 +1,10 @@
 """Checking expressions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import assert_never
 
 from sutra import ir
-from sutra.check import axons, indexing, records, rows
+from sutra.check import axons, hints, indexing, records, rows
 from sutra.check.calls import Given, call_builtin, call_function, operate
 from sutra.check.context import Context, Typed, after, failed, store
 from sutra.check.convert import (
@@ -18,9 +18,8 @@ from sutra.check.convert import (
     mapping,
     sequence,
 )
-from sutra.check.notes import Choice
 from sutra.prelude import PRELUDE, memory, text
-from sutra.prelude.builtin import Builtin, internal
+from sutra.prelude.builtin import internal
 from sutra.source import Span
 from sutra.syntax import tree as ast
 from sutra.traced import Fuzzy
@@ -231,7 +230,7 @@ def _either(cx: Context, test: Typed, left: Typed, right: Typed, span: Span) -> 
 def _call(cx: Context, node: ast.Call) -> Typed:
     given = [Given(name, value(cx, argument)) for name, argument in node.arguments]
     if cx.notes and isinstance(node.callee, ast.Name):
-        _note_callee(cx, node.callee)
+        hints.note_callee(cx, node.callee)
     match node.callee:
         case ast.Name(_, name) if name in cx.signatures:
             return call_function(cx, cx.signatures[name], given, node.span)
@@ -258,28 +257,6 @@ def _call(cx: Context, node: ast.Call) -> Typed:
     return cx.error("type-mismatch", "this is not a function", node.callee.span)
 
 
-def _note_builtin(cx: Context, name: ast.Name, overloads: Sequence[Builtin]) -> None:
-    docs = "\n\n".join(dict.fromkeys(builtin.doc for builtin in overloads if builtin.doc))
-    cx.note(name, lambda: "\n".join(builtin.signature for builtin in overloads), docs)
-
-
-def _note_callee(cx: Context, name: ast.Name) -> None:
-    cx.offer(name.span, cx.choices)
-    if signature := cx.signatures.get(name.text):
-        cx.note(name, lambda: str(signature), definition=signature.node.name.span)
-    elif name.text in cx.records:
-        cx.note_type(name)
-    elif name.text in PRELUDE:
-        _note_builtin(cx, name, PRELUDE[name.text])
-
-
-def _offer_members(cx: Context, name: ast.Name, members: Sequence[str]) -> None:
-    kinds = ("field", "function")
-    cx.offer(
-        name.span, lambda: (Choice(m.removesuffix("()"), kinds[m.endswith("()")]) for m in members)
-    )
-
-
 def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span) -> Typed:
     """A property if `given` is None, and otherwise a method call."""
     name = node.name.text if given is None else f"{node.name.text}()"
@@ -292,7 +269,7 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
         members = ["decode()"]
     elif shown in _NAMESPACES:
         if f"{shown}.{node.name.text}" in PRELUDE:
-            _note_builtin(cx, node.name, PRELUDE[f"{shown}.{node.name.text}"])
+            hints.note_builtin(cx, node.name, PRELUDE[f"{shown}.{node.name.text}"])
             return call_builtin(cx, f"{shown}.{node.name.text}", given or [], span)
         members = [n.removeprefix(f"{shown}.") for n in PRELUDE if n.startswith(f"{shown}.")]
     else:
@@ -325,9 +302,11 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
             if n[0] == "." and any(b.owner == owner.type for b in found)
         ]
         if name in members:
-            _note_builtin(cx, node.name, [b for b in PRELUDE[f".{name}"] if b.owner == owner.type])
+            hints.note_builtin(
+                cx, node.name, [b for b in PRELUDE[f".{name}"] if b.owner == owner.type]
+            )
             return call_builtin(cx, f".{name}", [Given(None, owner), *(given or [])], span)
-    _offer_members(cx, node.name, members)
+    hints.offer_members(cx, node.name, members)
     help = did_you_mean(name, members) or (f"it has {listing(members)}" if members else None)
     if node.name.text in PRELUDE and not did_you_mean(name, members):
         help = f"write `{node.name.text}(...)`"

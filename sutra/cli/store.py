@@ -11,6 +11,7 @@ from sutra.values import show, to_json
 from sutra_runtime.algebra import binding as bindings
 from sutra_runtime.faults import Fault
 from sutra_runtime.stores import transfer
+from sutra_runtime.stores.contents import read_file, write_file
 from sutra_runtime.stores.place import is_database, is_url, place_of
 from sutra_runtime.substrate.space import Identity, open_identified, open_space
 
@@ -43,7 +44,7 @@ def import_(
     if is_url(source) or is_database(Path(source)):
         contents = transfer.read_store(place_of(source))
     else:
-        contents = transfer.read_file(Path(source), kind)
+        contents = read_file(Path(source), kind)
     if not contents.edges and not contents.labels:
         raise Fault("empty", f"{place_of(source)} has nothing in it")
     usual = meta or contents
@@ -65,7 +66,7 @@ def export(store: str, file: Path) -> None:
     """Write what STORE holds to FILE: .jsonl, or .tsv or .csv for edges, or .txt for labels."""
     if is_database(file):
         raise Fault("usage", f"{file} is a database", "add to a store with `sutra store import`")
-    transfer.write_file(file, transfer.read_store(place_of(store)))
+    write_file(file, transfer.read_store(place_of(store)))
 
 
 @command.command()

@@ -11,6 +11,11 @@ from sutra.world import World
 _FROM_MEMORY = (*BOOKS, ENTRIES, MATCH, NODES)
 
 
+def _is_slow(node: ir.Apply) -> bool:
+    """A literal's answer is remembered after the first time."""
+    return node.builtin.slow and not all(isinstance(arg, ir.Const) for arg in node.args)
+
+
 class Facts:
     def __init__(
         self, world: World, functions: Mapping[str, ir.Function], has_stores: bool
@@ -21,12 +26,7 @@ class Facts:
         sets = Counter(node.name for node in nodes if isinstance(node, ir.StoreGlobal))
         self.fixed = {name for name, count in sets.items() if count == 1}
         self.writes = ir.reaching(functions, lambda node: node.builtin.writes)
-        self.is_slow = ir.reaching(
-            functions,
-            lambda n: (
-                n.builtin.slow and not isinstance(n.args[0 if len(n.args) == 1 else 1], ir.Const)
-            ),
-        )
+        self.is_slow = ir.reaching(functions, _is_slow)
 
     def is_pure(self, node: ir.Statement) -> bool:
         """Whether this step gives the same for the same arguments, and does nothing else."""

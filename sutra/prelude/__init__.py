@@ -3,6 +3,7 @@
 from sutra.prelude import (
     algebra,
     collections,
+    graphs,
     memory,
     numbers,
     patterns,
@@ -14,6 +15,18 @@ from sutra.prelude import (
 )
 from sutra.prelude.builtin import PRELUDE
 
-TOPICS = (numbers, truth, text, patterns, collections, algebra, memory, writes, slates, probes)
+TOPICS = (
+    numbers,
+    truth,
+    text,
+    patterns,
+    collections,
+    algebra,
+    memory,
+    graphs,
+    writes,
+    slates,
+    probes,
+)
 
 __all__ = ["PRELUDE", "TOPICS"]

@@ -1,6 +1,5 @@
 """The memory tier's builtins: snap, ranking and graphs."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,14 +10,11 @@ from sutra.types import (
     BOOL,
     CODEBOOK,
     ENTRIES,
-    GRAPH,
     INT,
     MATCH,
-    NODES,
     NUMBER,
     STRING,
     VECTOR,
-    Type,
     list_of,
 )
 from sutra.values import VectorMap
@@ -28,18 +24,16 @@ from sutra_runtime.backend import concatenate, on_host
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory import learned, rank, snap
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries, VectorList, blend, check_view
-from sutra_runtime.memory.displacement import consistency, predict
-from sutra_runtime.memory.graph import Graph, Nodes, as_graph
+from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches, unjudged
 
 builtin = Topic("Memory")
 
 _AT_LEAST = Param(NUMBER, None, named=True)
 _APPROXIMATE = Param(BOOL, False)
-_LABEL = Param(STRING, each=True, verify=lambda book, label: book.ids([label]))
-_RELATION = Param(STRING, verify=lambda book, name: as_graph(book).relation(name))
+LABEL = Param(STRING, each=True, verify=lambda book, label: book.ids([label]))
 _MATCH = {"m": MATCH}
-_SETS = {"a": NODES, "b": NODES}
+
 
 _BY = Param(STRING, MEANING, named=True, vet=check_view)
 _TEXT = Param(STRING, each=True)
@@ -148,82 +142,13 @@ builtin("!=", {"a": MATCH, "b": MATCH}, BOOL, "Whether they differ.")(
 )
 
 
-@builtin("[]", {"book": CODEBOOK, "label": _LABEL}, VECTOR, batched=True)
+@builtin("[]", {"book": CODEBOOK, "label": LABEL}, VECTOR, batched=True)
 def entry(book: Codebook, label: list[str]) -> Floats:
     """An entry's vector. `??` handles a label that is not there."""
     return book.vectors(book.ids(label))
 
 
-@builtin("[]", {"graph": GRAPH, "name": _LABEL}, NODES, batched=True)
-def node(graph: Graph, name: list[str]) -> Nodes:
-    """The set of just that node. `??` handles a name that is not there."""
-    return Nodes.singles(graph, graph.ids(name))
-
-
-builtin(
-    "hop",
-    {"from": NODES, "relation": _RELATION},
-    NODES,
-    'Follow every such edge from these nodes. `"~relation"` follows it backwards.',
-    batched=True,
-)(Nodes.hop)
-builtin(
-    ".having()",
-    {"graph": GRAPH, "relation": _RELATION},
-    NODES,
-    "The nodes that have such an edge.",
-    batched=True,
-)(lambda graph, relation: graph.having(relation))
-builtin(
-    "predict",
-    {"from": NODES, "relation": _RELATION, "k": Param(INT, 1)},
-    list_of(MATCH),
-    """Propose `k` targets for an edge that is missing, from the relation's mean displacement. Their
-    confidence is how often that finds a known edge; if no more than by chance, there are none.""",
-)(predict)
-builtin(
-    ".consistency()",
-    {"graph": GRAPH, "relation": _RELATION},
-    NUMBER,
-    "The mean cosine of each such edge's displacement with the mean of the others.",
-)(consistency)
-builtin(".relations", {"graph": GRAPH}, CODEBOOK, "The names of its relations.")(
-    operator.attrgetter("relations")
-)
-
-
-@builtin(".edges()", {"graph": GRAPH, "at": NODES}, list_of(Type("tuple", (STRING,) * 3)))
-def edges(graph: Graph, at: Nodes) -> tuple[tuple[str, str, str], ...]:
-    """Every subject, relation and object that starts or ends at these nodes, sorted."""
-    return tuple(graph.edges((at | Nodes.one_set(graph, at.ids[:0])).ids))
-
-
-@builtin(".mentions()", {"graph": GRAPH, "text": STRING}, NODES)
-def mentions(graph: Graph, text: str) -> Nodes:
-    """The nodes that a text names, in whole words of any case. A name inside a longer one does
-    not count."""
-    return graph.named_in(text)
-
-
-builtin("contains", {"items": NODES, "item": STRING}, BOOL, "Whether it has a node of that name.")(
-    lambda nodes, name: name in nodes.names()[0]
-)
-builtin("|", _SETS, NODES, "Union.", batched=True)(operator.or_)
-builtin("&", _SETS, NODES, "Intersection.", batched=True)(operator.and_)
-builtin("-", _SETS, NODES, "Difference.", batched=True)(operator.sub)
-builtin("length", {"items": NODES}, INT, batched=True)(lambda nodes: nodes.sizes.tolist())
 builtin("length", {"items": CODEBOOK}, INT)(lambda book: len(book.entries.ids))
-
-
-@builtin("==", _SETS, BOOL, batched=True)
-def same_nodes(a: Nodes, b: Nodes) -> Any:
-    """Whether they hold the same nodes."""
-    return (((a - b) | (b - a)).sizes == 0).tolist()
-
-
-builtin("!=", _SETS, BOOL, "Whether they differ.", batched=True)(
-    lambda a, b: [not same for same in same_nodes(a, b)]
-)
 
 
 @builtin(

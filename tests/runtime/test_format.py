@@ -9,7 +9,9 @@ import pytest
 import sutra
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.algebra.roles import mask, role
+from sutra_runtime.algebra.spelling import spelling
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.probe.concepts import ConceptSpace
 from sutra_runtime.records.capacity import SCHEDULES, weights
 from sutra_runtime.substrate.space import calibration_texts, open_space
 
@@ -45,6 +47,14 @@ def test_masks(minilm):
 def test_bound_vectors(name, start):
     bound = SCHEMES[name].bind(SCHEMES[name].key(role("agent", 384)), UNEVEN)
     assert bound[0, :4] == pytest.approx(start, abs=1e-3)
+
+
+def test_concepts_and_spellings():
+    concept = hashlib.shake_256(b"sutra/concept\0peso").hexdigest(8)
+    assert bits(ConceptSpace().embed(["Peso"])) == concept
+    assert spelling(["Ada"], 384)[0, :4] == pytest.approx(
+        [-0.064, -0.064, 0.06163, -0.04741], abs=1e-5
+    )
 
 
 def test_calibration_texts():

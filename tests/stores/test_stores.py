@@ -184,6 +184,13 @@ def test_export_and_import_lose_nothing(place, command, tmp_path):
     assert (copy.call("get", "own") == program.call("get", "own")).all()
 
 
+def test_vectors_of_another_model_are_not_imported(command, tmp_path):
+    np.savez(tmp_path / "v.npz", labels=["a"], vectors=np.ones((1, 384)), space="minilm")
+    assert command("store", "import", "own.db", "v.npz").returncode == 0
+    refused = command("store", "import", "other.db", "v.npz", "--substrate", "e5-small")
+    assert "means nothing in intfloat/e5-small" in refused.stderr
+
+
 WRITER = """
 import sys, sutra
 program = sutra.compile('''

@@ -27,7 +27,8 @@ _MIN_CACHED_TEXTS = 2048
 _ENTRIES_A_BLOCK = 1 << 16
 
 
-MEANING, SPELLING, BOTH = VIEWS = "meaning", "spelling", "both"
+MEANING, SPELLING = "meaning", "spelling"
+VIEWS = MEANING, SPELLING, "both"
 
 Comparison = Callable[[Floats], tuple[Floats, np.ndarray]]
 """From unit queries (q, d) to every entry's cosine and its log odds: both (q, n)."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from sutra_runtime.arrays import Indices, distinct
+from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.edges import number
 from sutra_runtime.memory.graph import BACKWARDS, Graph, Nodes
@@ -87,6 +88,8 @@ class StoredGraph(Stored, Graph):
             check_name(name)
         for relation in {edge[1] for edge in edges}:
             check_name(relation, _MAX_RELATION)
+            if relation.startswith(BACKWARDS):
+                raise Fault("bad-value", f"a relation's own name cannot start with `{BACKWARDS}`")
         self._insert(self._lacking(names))
         self.store.link_up(self._numbered(edges))
 

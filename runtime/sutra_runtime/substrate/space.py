@@ -29,6 +29,10 @@ class Identity(NamedTuple):
     revision: str
     raw: bool
 
+    def is_same(self, other: "Identity") -> bool:
+        """A revision names its weights wherever they are, as in a folder that has moved."""
+        return self == other or (bool(self.revision) and self[1:] == other[1:])
+
     def __str__(self) -> str:
         revision = f" at {self.revision[:12]}" if self.revision else ""
         return f"{self.model}{revision}{' (raw)' * self.raw}"
@@ -76,7 +80,7 @@ class Space(ABC):
 
     def insist(self, wanted: Identity, owner: str) -> None:
         """Raise unless this is the space that `owner` was made in."""
-        if (own := self.identity()) != wanted:
+        if not (own := self.identity()).is_same(wanted):
             raise self._mismatch(own, wanted, owner)
 
     def _mismatch(self, own: Identity, wanted: Identity, owner: str) -> SetupFault:
@@ -155,8 +159,7 @@ class ModelSpace(Space):
                 if own != wanted:
                     raise self._mismatch(own, wanted, owner)
                 return
-        if (own := self.identity())[1:] != wanted[1:]:
-            raise self._mismatch(own, wanted, owner)
+        super().insist(wanted, owner)
 
     @cached_property
     def checkpoint(self) -> checkpoint.Checkpoint:

@@ -1,0 +1,141 @@
+"""What a store holds, as files: reading them for an import, and writing an export."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sutra_runtime import files
+from sutra_runtime.arrays import Floats
+from sutra_runtime.faults import Fault, SetupFault, quote
+from sutra_runtime.stores.store import Triple
+from sutra_runtime.substrate.space import Identity
+
+_EDGE = ["subject", "relation", "object"]
+
+
+class Contents(NamedTuple):
+    edges: list[Triple]
+    labels: list[str]
+    own: dict[str, Floats]  # the vectors that entries brought
+    space: Identity | str | None = None  # that those are in, if it is known
+    binding: str | None = None
+
+
+def read_file(path: Path, kind: str | None) -> Contents:
+    """`kind` is "graph" or "codebook". Without it, a file of one column is a codebook."""
+    if given := files.read_vectors(path):
+        return Contents(
+            [], given.labels, dict(zip(given.labels, given.vectors, strict=True)), given.space
+        )
+    first = next((line for _, line in files.read_lines(path, True) if line.strip()), "")
+    if first.startswith(('{"subject": ', '{"label": ')) and path.suffix.lower() == ".jsonl":
+        return _read_export(path)
+    if kind == "codebook" or (kind is None and not any(mark in first for mark in "\t,;|")):
+        try:
+            if kind is None and (edges := list(zip(*files.read_triples(path), strict=True))):
+                return Contents(edges, [], {})  # the first line was a title
+        except Fault:
+            pass
+        return Contents([], files.read_words(path), {})
+    try:
+        return Contents(list(zip(*files.read_triples(path), strict=True)), [], {})
+    except Fault as fault:
+        fault.help = f"{fault.help or ''}\nif it is a list of entries, add `--as codebook`"
+        raise
+
+
+def _read_export(path: Path) -> Contents:
+    """Names are taken just as they are written."""
+    contents = Contents([], [], {})
+    for line, cells, _, fault in files.read_table(path, [], streamed=True):
+        if fault:
+            raise fault
+        try:
+            texts = [cells[key] for key in (["label"] if "label" in cells else _EDGE)]
+            texts = [
+                text if isinstance(text, str) else files.cell_text(text, path, line)
+                for text in texts
+            ]
+            "".join(texts).encode()
+            if "label" not in cells:
+                contents.edges.append((texts[0], texts[1], texts[2]))
+                continue
+            contents.labels.append(texts[0])
+            if "vector" in cells:
+                contents.own[texts[0]] = np.array(cells["vector"], np.float32).reshape(-1)
+                made = cells.get("space") and Identity(**cells["space"]), cells.get("binding")
+                if contents.space and made != contents[3:]:
+                    raise files.bad_line(
+                        path, line, "this vector's space is not that of those above"
+                    )
+                contents = contents._replace(space=made[0], binding=made[1])
+        except (KeyError, TypeError, ValueError):
+            raise files.bad_line(path, line, "this is neither an edge nor an entry") from None
+    return contents
+
+
+def write_file(path: Path, contents: Contents) -> None:
+    """It appears whole or not at all."""
+    writers = {".jsonl": _json_lines, ".tsv": _tab_lines, ".csv": _comma_lines, ".txt": _word_lines}
+    if (lines := writers.get(path.suffix.lower())) is None:
+        raise Fault("usage", f"cannot write {path}: name a .jsonl, .tsv, .csv or .txt file")
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(f"{line}\n" for line in lines(contents))
+        draft.replace(path)
+    except OSError as error:
+        raise SetupFault("no-file", f"cannot write {path}: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _json_lines(contents: Contents) -> Iterator[str]:
+    assert isinstance(contents.space, Identity)
+    made = {"space": contents.space._asdict(), "binding": contents.binding}
+    rows: list[dict[str, Any]] = [dict(zip(_EDGE, edge, strict=True)) for edge in contents.edges]
+    for row in [*rows, *({"label": label} for label in contents.labels)]:
+        if (vector := contents.own.get(row.get("label", ""))) is not None:
+            row |= {"vector": vector.tolist(), **made}
+        yield json.dumps(row, ensure_ascii=False)
+
+
+def _lossy(what: str) -> Fault:
+    return Fault("bad-value", f"this kind of file cannot hold {what}", "export to a .jsonl file")
+
+
+def _plain(name: str, marks: str = "") -> str:
+    if name != name.strip() or any(mark in name for mark in marks):
+        raise _lossy(quote(name))
+    return name
+
+
+def _edge_rows(contents: Contents) -> list[Any]:
+    if contents.labels:
+        raise _lossy("a codebook's entries")
+    return [_EDGE, *contents.edges]
+
+
+def _tab_lines(contents: Contents) -> Iterator[str]:
+    for row in _edge_rows(contents):
+        names = (_plain(name, "\t\r\n") for name in row)
+        yield "\t".join('"{}"'.format(n.replace('"', '""')) if n[0] == '"' else n for n in names)
+
+
+def _comma_lines(contents: Contents) -> Iterator[str]:
+    for row in _edge_rows(contents):
+        if formula := next(filter(files.is_formula, row), None):
+            raise _lossy(f"{quote(formula)}, which a spreadsheet would run")
+        csv.writer(line := io.StringIO()).writerow(_plain(name, "\r") for name in row)
+        yield line.getvalue().removesuffix("\r\n")
+
+
+def _word_lines(contents: Contents) -> Iterator[str]:
+    if contents.edges or contents.own:
+        raise _lossy("edges or vectors")
+    return (_plain(label, "\r\n") for label in contents.labels)
