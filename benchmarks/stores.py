@@ -75,29 +75,20 @@ def search(bench):
 
 
 def adding(bench):
-    header("store", "one fact", "at 1,000, ms", "at 100,000, ms", "ratio")
-    names = (f"new {n}" for n in range(10**6))
-    program = bench.write("add.su", [SOURCE])
+    header("store", "substrate", "a call at 1,000, ms", "at 100,000, ms", "ratio")
+    lemmas = bench.random.sample(bench.lemmas(), 100_000)
     for kind, new in places(bench):
-        times = []
-        for size in (1_000, 100_000):
-            edges = [f"n{i}\tr{i % 9}\tn{bench.random.randrange(size)}" for i in range(size)]
-            imported(place := new(), bench.write("edges.tsv", edges), "--substrate=random:384")
-            loaded = sutra.load(program, substrate="random:384", sources={"G": place})
-            words = (
-                SUTRA,
-                "run",
-                program,
-                "--call=add",
-                "--substrate=random:384",
-                f"--source=G={place}",
-            )
-            call = seconds(lambda loaded=loaded: loaded.call("add", next(names)), 101)
-            times.append(
-                (call, seconds(lambda w=words: subprocess.run([*w, next(names)], check=True), 7))
-            )
-        for how, small, large in zip(("a call", "a command"), *times, strict=True):
-            row(kind, how, f"{small * 1e3:.1f}", f"{large * 1e3:.1f}", f"{large / small:.2f}")
+        for substrate in ("minilm", "random:384"):
+            small, large = (_add(bench, new(), substrate, lemmas[:n]) for n in (1_000, 100_000))
+            row(kind, substrate, f"{small * 1e3:.1f}", f"{large * 1e3:.1f}", f"{large / small:.2f}")
+
+
+def _add(bench, place, substrate, names):
+    """The time to add a fact about a new name, to a store with as many facts as names."""
+    edges = [f"{name}\tr{i % 9}\t{bench.random.choice(names)}" for i, name in enumerate(names)]
+    imported(place, bench.write("edges.tsv", edges), "--substrate", substrate)
+    program = sutra.compile(SOURCE, substrate=substrate, sources={"G": place})
+    return seconds(lambda: program.call("add", f"{bench.random.choice(names)} {time.time()}"), 101)
 
 
 def kills(bench):

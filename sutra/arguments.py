@@ -99,8 +99,16 @@ def string(value: Any) -> str:
 
 
 def _strings(values: Sequence[Any]) -> tuple[str, ...]:
-    if set(map(type, values)) <= {str} and "".join(values).isascii():
-        return tuple(values)
+    try:
+        if (
+            type(values) in (list, tuple)
+            and values
+            and type(values[0]) is str
+            and "".join(values).isascii()
+        ):
+            return tuple(values)
+    except TypeError:
+        pass
     return tuple([v if v.__class__ is str and v.isascii() else string(v) for v in values])
 
 

@@ -13,7 +13,7 @@ from sutra_runtime.progress import progress
 
 _LINKS = 16
 _BUILD_BREADTH = 200
-_FIRST_BREADTH = 32
+_FIRST_BREADTH = 48
 # Searching wider pays while it costs under a fifth of an exact search, which this works out to.
 _ENTRIES_A_BREADTH = 2500
 

@@ -49,6 +49,8 @@ def _workers(process: int, count: int, share: int, rough: bool) -> Any:
 
 def in_parallel(work: Callable[[T], R], parts: Sequence[T], rough: bool) -> list[R]:
     """For work that mixes products, in torch if `rough`, with passes that use one core each."""
+    if len(parts) < 2 and not rough:
+        return list(map(work, parts))
     blas = _pools("internal_api", "openblas")
     cores = max((pool.num_threads for pool in blas.lib_controllers), default=1)
     if (count := min(cores, _MOST_WORKERS)) < 2 or len(parts) < 2:

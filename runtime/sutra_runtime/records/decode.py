@@ -7,7 +7,7 @@ from sutra_runtime.faults import Fault
 from sutra_runtime.memory.evidence import Verdict
 from sutra_runtime.memory.scan import winners
 from sutra_runtime.memory.snap import snap
-from sutra_runtime.memory.threads import cores_for
+from sutra_runtime.memory.threads import cores_for, in_parallel
 from sutra_runtime.records import capacity
 from sutra_runtime.records.exactness import reproduces
 from sutra_runtime.records.layout import ABSENT, RecordType
@@ -90,13 +90,18 @@ class Reading:
 
         Tells whether the int8 kernel was used.
         """
-        rough = any(book.entries.pool.matrix.rough_pays(len(vectors)) for book in self.record.books)
-        with cores_for(rough):
-            for rows in blocks(len(vectors), 1024):
-                ids, scores = _nearest(self.record, vectors[rows], rough)
-                ids[scores <= 0.55 * scores.max(axis=1, keepdims=True)] = ABSENT
-                self.ids[rows] = ids
-                self.exact[rows] |= reproduces(vectors[rows], self.record.pack(ids))
+        matrices = [
+            book.entries.pool.matrix for book in self.record.books
+        ]  # before any thread asks
+        rough = any(matrix.rough_pays(len(vectors)) for matrix in matrices)
+
+        def read(rows: slice) -> None:
+            ids, scores = _nearest(self.record, vectors[rows], rough)
+            ids[scores <= 0.55 * scores.max(axis=1, keepdims=True)] = ABSENT
+            self.ids[rows] = ids
+            self.exact[rows] |= reproduces(vectors[rows], self.record.pack(ids))
+
+        in_parallel(read, list(blocks(len(vectors), 1024)), rough)
         return rough
 
     def _decode_jointly(self, vectors: Floats, rows: Indices) -> None:

@@ -15,7 +15,7 @@ from sutra_runtime.stores.search import LocalSearch
 from sutra_runtime.stores.session import Session
 from sutra_runtime.stores.store import ENTRY, FORMAT, NODE, Meta, Store
 from sutra_runtime.substrate import names
-from sutra_runtime.substrate.space import Space
+from sutra_runtime.substrate.space import Identity, Space
 
 
 def _existing(place: Place) -> tuple[Session, Store, Meta]:

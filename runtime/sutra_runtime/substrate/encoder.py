@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sutra_runtime.arrays import Floats, blocks
+from sutra_runtime.substrate.linear import hasten
 
 _TOKENS_A_BATCH = 2048
 # Attention takes memory by the square of the window, whatever the model allows.
@@ -31,6 +32,7 @@ class Encoder:
     """Gives a `SentenceTransformer`'s pooled vectors, before any normalising."""
 
     def __init__(self, model: Any, prefix: str) -> None:
+        hasten(model)
         self._model = model
         self._stages = [stage for stage in model if type(stage).__name__ != "Normalize"]
         self._tokenizer = model.tokenizer
