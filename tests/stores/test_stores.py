@@ -184,6 +184,13 @@ def test_export_and_import_lose_nothing(place, command, tmp_path):
     assert (copy.call("get", "own") == program.call("get", "own")).all()
 
 
+def test_a_faulty_graph_is_not_taken_for_a_word_list(command, tmp_path):
+    (tmp_path / "g.tsv").write_text("My graph\nsubject\trelation\tobject\na\tr\tb\nc\tr\n")
+    assert "g.tsv, line 4" in command("store", "import", "s.db", "g.tsv").stderr
+    (tmp_path / "w.txt").write_text("Paris, Texas\nRome\nOslo\n")
+    assert "0 edges and 3 entries" in command("store", "import", "s.db", "w.txt").stderr
+
+
 def test_vectors_of_another_model_are_not_imported(command, tmp_path):
     np.savez(tmp_path / "v.npz", labels=["a"], vectors=np.ones((1, 384)), space="minilm")
     assert command("store", "import", "own.db", "v.npz").returncode == 0

@@ -12,6 +12,7 @@ import numpy as np
 from sutra_runtime import files
 from sutra_runtime.arrays import Floats
 from sutra_runtime.faults import Fault, SetupFault, quote
+from sutra_runtime.files.tables import SEPARATORS, read_opening
 from sutra_runtime.stores.store import Triple
 from sutra_runtime.substrate.space import Identity
 
@@ -32,15 +33,12 @@ def read_file(path: Path, kind: str | None) -> Contents:
         return Contents(
             [], given.labels, dict(zip(given.labels, given.vectors, strict=True)), given.space
         )
-    first = next((line for _, line in files.read_lines(path, True) if line.strip()), "")
-    if first.startswith(('{"subject": ', '{"label": ')) and path.suffix.lower() == ".jsonl":
+    opening = [line for _, line in read_opening(files.read_lines(path, True)) if line.strip()]
+    is_export = opening and opening[0].startswith(('{"subject": ', '{"label": '))
+    if is_export and path.suffix.lower() == ".jsonl":
         return _read_export(path)
-    if kind == "codebook" or (kind is None and not any(mark in first for mark in "\t,;|")):
-        try:
-            if kind is None and (edges := list(zip(*files.read_triples(path), strict=True))):
-                return Contents(edges, [], {})  # the first line was a title
-        except Fault:
-            pass
+    divided = sum(any(mark in line for mark in SEPARATORS) for line in opening)
+    if kind == "codebook" or (kind is None and 2 * divided < len(opening)):
         return Contents([], files.read_words(path), {})
     try:
         return Contents(list(zip(*files.read_triples(path), strict=True)), [], {})
