@@ -47,15 +47,21 @@ def _peers(book):
 
 def index(bench):
     columns("same as exact")
-    words, generator = bench.lemmas(), np.random.default_rng(bench.options.seed)
-    program = sutra.compile(SEARCH, sources={"Words": bench.data / "wordnet/lemmas.txt"})
-    book = program.map("entry", words)
-    peers = _peers(book)
-    for fields in (3, 7):
-        queries = unbound(
-            book[generator.integers(len(book), size=(fields, 2000))], fields, generator
-        )
-        _index(f"one `snap`, {len(words):,} lemmas, {fields} fields", program, book, queries, peers)
+    generator, films = (
+        np.random.default_rng(bench.options.seed),
+        sorted(bench.edges()["directed_by"]),
+    )
+    for name, words in (("lemmas", bench.lemmas()), ("films", films)):
+        program = sutra.compile(SEARCH, sources={"Words": bench.write("words.txt", words)})
+        book = program.map("entry", words)
+        peers = _peers(book) if name == "lemmas" else {}
+        for fields in (3, 7):
+            queries = unbound(
+                book[generator.integers(len(book), size=(fields, 2000))], fields, generator
+            )
+            _index(
+                f"one `snap`, {len(words):,} {name}, {fields} fields", program, book, queries, peers
+            )
 
 
 def _index(job, program, book, queries, peers):

@@ -13,7 +13,6 @@ from sutra_runtime.progress import progress
 
 _LINKS = 16
 _BUILD_BREADTH = 200
-_FIRST_BREADTH = 48
 # Searching wider pays while it costs under a fifth of an exact search, which this works out to.
 _ENTRIES_A_BREADTH = 2500
 
@@ -32,7 +31,7 @@ class Index(Protocol):
 
 
 def widening(entries: int) -> Iterator[int]:
-    yield (breadth := _FIRST_BREADTH)
+    yield (breadth := 32 if entries < 100_000 else 48)  # a miss costs more among more
     while (breadth := 4 * breadth) * _ENTRIES_A_BREADTH <= entries:
         yield breadth
 
