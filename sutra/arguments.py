@@ -51,6 +51,8 @@ def column(values: Sequence[Any], type: Type, module: Module) -> Column:
     if type == VECTOR:
         if getattr(values, "ndim", 0) == 2:
             return _vectors(values, module)
+        if len(values) == 1:
+            return single(values[0], type, module)
         if all(isinstance(value, str) and not _is_json(value) for value in values):
             return _embedded(values, module)
     if type == STRING:
@@ -71,6 +73,8 @@ def _is_json(text: str) -> bool:
 def single(value: Any, type: Type, module: Module) -> Any:
     if type == STRING:
         return string(value)
+    if type == VECTOR and value.__class__ is np.ndarray and value.ndim == 1:
+        return _vectors(value[None], module)
     try:
         if type in (INT, NUMBER, FUZZY, BOOL):
             return _scalar(value, type)
@@ -155,7 +159,7 @@ def _vectors(rows: Any, module: Module) -> Any:
     if (width := vectors.shape[1]) != space.width:
         title = f"a vector of {space.name} has {space.width} components, but this has {width}"
         raise Fault("mixed-spaces", title, "vectors from one substrate mean nothing in another")
-    if not library(vectors).isfinite(vectors).all():
+    if library(vectors).count_nonzero(library(vectors).isfinite(vectors)) < width * len(vectors):
         raise Fault("not-finite", "this vector has a component that is NaN or infinite")
     return backend.array(vectors)
 

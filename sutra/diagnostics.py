@@ -1,8 +1,7 @@
 """Errors as data, and how they look in a terminal."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
@@ -114,11 +113,16 @@ class UsageError(SutraError):
     """The program may be fine, but it was called wrongly."""
 
 
-@contextmanager
-def reporting(kind: type[SutraError] = SutraError) -> Iterator[None]:
-    """Raise a fault that belongs to no line of the source as `kind`."""
-    try:
-        yield
-    except Fault as fault:
-        kind = UsageError if fault.code == "usage" else kind
-        raise kind([Diagnostic.of(fault)]) from fault.__cause__
+class reporting:
+    """Raises a fault that belongs to no line of the source as `kind`."""
+
+    def __init__(self, kind: type[SutraError] = SutraError) -> None:
+        self._kind = kind
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, fault: BaseException | None, __: object) -> None:
+        if isinstance(fault, Fault):
+            kind = UsageError if fault.code == "usage" else self._kind
+            raise kind([Diagnostic.of(fault)]) from fault.__cause__

@@ -12,15 +12,13 @@ from sutra.check.spaces import RESULT
 from sutra.diagnostics import Diagnostic, SutraError, UsageError, reporting
 from sutra.evaluate.expressions import Watch
 from sutra.options import Options
-from sutra.runner import Inputs, Outcome, Runner, Write
+from sutra.runner import ROWS_A_BATCH, Inputs, Outcome, Runner, Write
 from sutra.source import Source
 from sutra.syntax.parse import parse
 from sutra.types import VECTOR
 from sutra_runtime.arrays import blocks, keep_freed_memory
 from sutra_runtime.backend import Backend
 from sutra_runtime.faults import did_you_mean, listing
-
-ROWS_A_BATCH = 2048
 
 
 def _usage(title: str, help: str | None = None) -> UsageError:
@@ -83,7 +81,9 @@ class Program:
             found = listing(f"{len(given):,}" for given in inputs) or "none"
             raise _usage(f"`map` needs sequences of one length, but got {found}")
         parts = []
-        for block in blocks(sizes.pop(), ROWS_A_BATCH):
+        count = sizes.pop()
+        size = self._runner.rows_at_once(name, inputs) if count > ROWS_A_BATCH else ROWS_A_BATCH
+        for block in blocks(count, size):
             rows = Inputs([given[block] for given in inputs], block.stop - block.start)
             values, faults, prints = self._runner.batch(name, rows, halt=True)
             last = min(faults, default=rows.size)

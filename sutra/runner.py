@@ -18,11 +18,14 @@ from sutra.evaluate.lifting import isolate
 from sutra.evaluate.machine import Machine
 from sutra.optimise.program import optimise
 from sutra.options import Options
-from sutra.types import Type
+from sutra.types import VECTOR, Type
 from sutra_runtime.algebra.binding import name_of
 from sutra_runtime.faults import Fault
 
 Write = Callable[[str], object]
+
+ROWS_A_BATCH = 2048
+_MOST_ROWS, _MOST_VALUES = 1 << 14, 1 << 19
 
 
 class Inputs(NamedTuple):
@@ -73,6 +76,19 @@ class Runner:
         """The functions that may change a store."""
         writes = ir.reaching(self.plan, lambda node: node.builtin.writes)
         return {name for name, f in self.plan.items() if any(map(writes, ir.walk(*f.body)))}
+
+    def rows_at_once(self, name: str, inputs: Sequence[Any]) -> int:
+        """Larger batches are faster, but hold more vectors.
+
+        So they are for short, straight functions whose caller holds a vector for each row anyway.
+        """
+        function = self.plan[name]
+        holds = function.returns == VECTOR or any(getattr(i, "ndim", 0) == 2 for i in inputs)
+        nodes = list(ir.walk(*function.body)) if holds and name not in self.writers else []
+        if not nodes or any(isinstance(node, ir.While | ir.Call) for node in nodes):
+            return ROWS_A_BATCH
+        values = 1 + sum(isinstance(node, ir.Apply) for node in nodes)
+        return min(max(_MOST_VALUES // values, ROWS_A_BATCH), _MOST_ROWS)
 
     def _transaction(self, name: str) -> AbstractContextManager[None]:
         session = self.module.session
@@ -138,8 +154,9 @@ class Runner:
                     break
         return Outcome(values, faults, prints)
 
+    @np.errstate(over="raise", divide="raise", invalid="raise", under="ignore")
     def _invoke(self, name: str, batch: Batch, args: list[Column]) -> Column:
-        with stack.room, np.errstate(over="raise", divide="raise", invalid="raise", under="ignore"):
+        with stack.room:
             return self._machine.invoke(self.plan[name], batch, batch.rows, args)
 
     def _admit(

@@ -11,8 +11,7 @@ from typing import Any, Literal
 
 from sutra.cli.output import err, out
 from sutra.diagnostics import Diagnostic, one_line
-from sutra.driver import ROWS_A_BATCH
-from sutra.runner import Inputs, Outcome
+from sutra.runner import ROWS_A_BATCH, Inputs, Outcome
 from sutra.values import show, to_json
 from sutra_runtime import files
 from sutra_runtime.memory.matches import Match

@@ -9,8 +9,9 @@ import click
 
 from sutra.cli import flags
 from sutra.cli.output import err, out
-from sutra.driver import ROWS_A_BATCH, Program
+from sutra.driver import Program
 from sutra.options import Options
+from sutra.runner import ROWS_A_BATCH
 from sutra.source import Source
 from sutra.values import show, to_json
 

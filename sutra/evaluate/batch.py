@@ -38,7 +38,7 @@ class Batch:
         self.depth = 0
         self.is_scratch = False
         self._write = write
-        self._alive = np.ones(count, dtype=bool)
+        self._failed = np.zeros(count, dtype=bool)
         self._max_steps = max_steps
         self._steps = np.zeros(count, np.int64)
         # Steps are counted down in one integer for as long as the same rows run together.
@@ -55,7 +55,7 @@ class Batch:
     def fail(self, rows: Indices, diagnostic: Diagnostic) -> None:
         for row in rows.tolist():
             self.faults.setdefault(row, diagnostic)
-        self._alive[rows] = False
+        self._failed[rows] = True
 
     def abandon(self, rows: Indices, diagnostic: Diagnostic) -> Abandoned:
         self.fail(rows, diagnostic)
@@ -63,7 +63,7 @@ class Batch:
 
     def living(self, rows: Indices) -> Indices:
         """The positions, among `rows`, of those that have not failed."""
-        return np.flatnonzero(self._alive[rows])
+        return np.flatnonzero(~self._failed[rows])
 
     def step(self, rows: Indices, span: Span) -> None:
         if rows is not self._counting:

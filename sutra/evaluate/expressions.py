@@ -148,7 +148,9 @@ class Expressions(ABC):
             lifted = _telling(lifted, tell)
 
         def apply(frame: Frame) -> Column:
-            args = [operand(frame) for operand in operands]
+            args = []
+            for operand in operands:  # before Python 3.12, a comprehension costs a call
+                args.append(operand(frame))
             try:
                 return lifted(args, frame.count)
             except ROW_FAULTS as error:

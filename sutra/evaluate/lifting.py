@@ -87,8 +87,7 @@ def _batched(run: Callable[..., Any], params: list[Param]) -> Lifted:
         return result[0] if type(result) is list and len(result) == 1 else result
 
     def grouped(args: list[Column], count: int) -> Column:
-        uneven = [i for i in shared if type(args[i]) is list] if count > 1 else ()
-        if not uneven:
+        if count == 1 or not (uneven := [i for i in shared if type(args[i]) is list]):
             return once(args)
         keys = [[*map(kin, args[i])] if stacked[i] else _identities(args[i]) for i in uneven]
         groups: dict[object, list[int]] = defaultdict(list)

@@ -15,12 +15,14 @@ from sutra_runtime.arrays import Floats, blocks
 from sutra_runtime.memory.codebook import Codebook, Entries
 from sutra_runtime.memory.matches import Matches
 from sutra_runtime.memory.snap import snap
+from sutra_runtime.memory.threads import in_parallel
 
 Masks = tuple[Floats]
 """Several roles' masks (f, d), boxed so that they are not taken for the rows of a batch."""
 
 # This many components stay in the processor's nearest caches.
-_COMPONENTS_A_BLOCK = 1 << 17
+_COMPONENTS_A_BLOCK = 1 << 18
+_ROWS_A_SHARE = 1024
 
 
 def masks(*roles: Floats) -> Masks:
@@ -34,8 +36,13 @@ def masks_of(roles: Sequence[ir.Expr], span: Span) -> ir.Expr:
 def pack_entries(boxed: Masks, book: Codebook, *labels: list[str]) -> Floats:
     ids = np.column_stack(np.broadcast_arrays(*map(book.ids, labels)))
     table, sums = book.prepare(ids.ravel()), np.empty((len(ids), boxed[0].shape[1]), np.float32)
-    for block in blocks(len(ids), max(1, _COMPONENTS_A_BLOCK // boxed[0].size)):
-        np.einsum("qfd,fd->qd", table.take(ids[block], axis=0), boxed[0], out=sums[block])
+
+    def add_up(share: slice) -> None:
+        some, out = ids[share], sums[share]
+        for block in blocks(len(some), max(1, _COMPONENTS_A_BLOCK // boxed[0].size)):
+            np.einsum("qfd,fd->qd", table.take(some[block], axis=0), boxed[0], out=out[block])
+
+    in_parallel(add_up, list(blocks(len(ids), _ROWS_A_SHARE)), rough=False)
     return sums
 
 

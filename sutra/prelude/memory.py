@@ -26,6 +26,7 @@ from sutra_runtime.memory import learned, rank, snap
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries, VectorList, blend, check_view
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches, unjudged
+from sutra_runtime.memory.queries import directions
 
 builtin = Topic("Memory")
 
@@ -113,7 +114,7 @@ def argmax_cosine(v: Floats, candidates: Sequence[Floats]) -> Floats:
     if not candidates:
         raise Fault("empty", "there are no candidates to pick from")
     rows = np.concatenate(candidates)
-    cosines = dots(snap.directions(v, "the query")[:, None], unit(rows))
+    cosines = dots(directions(v, "the query")[:, None], unit(rows))
     cosines[:, ~rows.any(axis=1)] = -2
     picked: Floats = rows[cosines.argmax(axis=1)]
     return picked
@@ -171,7 +172,7 @@ def learn(world: World, labels: Sequence[str], examples: Sequence[Any], combine:
         raise Fault("empty-text", "a label has nothing in it")
     given: Any = list(examples) if isinstance(examples[0], str) else np.concatenate(list(examples))
     if isinstance(given, np.ndarray):
-        snap.directions(given, "an example")
+        directions(given, "an example")
     return learned.way(combine)("the codebook", list(labels), given, world.space)
 
 

@@ -150,13 +150,37 @@ def test_buckets_agree_with_exact_search_on_random_vectors():
     assert np.mean(np.array(labels(snap(queries, book.entries))) == np.array(indexed)) >= 0.995
 
 
-@pytest.mark.parametrize("count", [1, 400])
-def test_masks_in_the_search_change_no_answer(words, minilm, vocabulary, count):
-    masks = np.random.default_rng(0).choice(np.float32([-1, 1]), (7, 384))
-    parts = minilm.embed(vocabulary[800:1200])[
-        np.random.default_rng(1).integers(400, size=(count, 7))
+@pytest.mark.parametrize("int8", [True, False])
+@pytest.mark.parametrize("at_once", [1, 3, 40, 600])
+def test_masks_in_the_search_change_no_answer(
+    words, minilm, vocabulary, at_once, int8, monkeypatch
+):
+    generator = np.random.default_rng(0)
+    masks = generator.choice(np.float32([-1, 1]), (9, 384))
+    masks[5], masks[7] = masks[4], -masks[6]
+    parts = minilm.embed(vocabulary[800:1200])[generator.integers(400, size=(600, 3))]
+    parts[::2, 1:] = 0
+    packed = (parts * masks[:3]).sum(axis=1)
+    if not int8:
+        monkeypatch.setattr(kernels, "_int8_is_fast", lambda: False)
+    together = [
+        match
+        for some in packed.reshape(-1, at_once, 384)
+        for match in snap(some, words.entries, masks=masks).plain()
     ]
-    packed = (parts[:, :3] * masks[:3]).sum(axis=1)
+    monkeypatch.setattr(kernels, "_int8_is_fast", lambda: False)
     apart = one_by_one((packed[:, None] * masks).reshape(-1, 384), words.entries)
-    together = snap(packed, words.entries, masks=masks).plain()
     assert [match[:3] for match in together] == [match[:3] for match in apart]
+    assert 400 < sum(match.found for match in apart) < 1000
+
+
+@pytest.mark.parametrize("rough", [True, False])
+@pytest.mark.parametrize("part", [slice(None), slice(29, 30)])
+def test_two_masks_in_one_product_give_the_plain_product(rough, part):
+    if rough and not kernels._int8_is_fast():
+        pytest.skip("this CPU has no fast int8")
+    generator = np.random.default_rng(0)
+    queries, rows, signs = (generator.standard_normal((n, 67), np.float32) for n in (130, 30, 2))
+    masked, matrix = kernels.Masked(kernels.Matrix(queries), np.sign(signs)), kernels.Matrix(rows)
+    paired, plain = (matrix.times(q, rough, part) for q in (masked, kernels.Matrix(masked.rows)))
+    assert paired.values == pytest.approx(plain.values, abs=1e-4)

@@ -5,7 +5,9 @@ If a query is an entry plus noise of unknown strength, an entry at cosine `s` ha
 """
 
 import math
+from collections.abc import Callable, Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +24,7 @@ SAME_COSINE = 0.999
 
 _TWIN_DEVIATIONS = 6
 _CHANCE = 0.02
+_STEPS = 1024
 _NEGLIGIBLE_TO_BEST = math.log(1e-6)
 _NEGLIGIBLE_TO_NOISE = math.log(1e-2)
 
@@ -51,6 +54,41 @@ class Findings(NamedTuple):
     verdict: NDArray[np.int8]
 
 
+class Measures(NamedTuple):
+    """Each query's winner and its cosine; and other contenders beside their queries."""
+
+    entry: Indices
+    score: Floats
+    deviation: Floats  # of the score, if the signs of its terms were random
+    queries: Indices
+    others: Indices
+    theirs: Floats
+
+    @staticmethod
+    def joined(parts: Sequence[tuple[Indices, "Measures"]]) -> "Measures":
+        """From parts that each come with their queries' numbers."""
+        columns = zip(*(m._replace(queries=rows[m.queries]) for rows, m in parts), strict=True)
+        whole = Measures(*map(np.concatenate, columns))
+        order = np.concatenate([rows for rows, _ in parts])
+        for column in whole[:3]:
+            column[order] = column.copy()
+        return whole
+
+
+def measure(queries: Floats, rows: Floats, field: Contenders) -> tuple[Measures, Floats]:
+    """Score unit queries' contenders among unit `rows`, exactly. Give the winners too."""
+    entry, of, other = field
+    winners = rows.take(entry, axis=0)
+    score = dots(queries, winners)
+    theirs = _pair_dots(queries, of, rows, other) if len(of) else score[:0]
+    for pair in (theirs > score[of]).nonzero()[0].tolist() if len(of) else ():
+        if theirs[pair] > score[query := of[pair]]:  # a rough search misled
+            entry[query], other[pair] = other[pair], entry[query]
+            score[query], theirs[pair] = theirs[pair], score[query]
+            winners[query] = rows[entry[query]]
+    return Measures(entry, score, lengths(queries * winners), of, other, theirs), winners
+
+
 class Odds:
     """The likelihoods for a search among `count` entries of some width."""
 
@@ -63,7 +101,7 @@ class Odds:
         self.log_noise = math.log(count * math.sqrt(width))
 
     def log_likelihood(self, scores: Doubles) -> Doubles:
-        clipped = np.minimum(np.maximum(scores, 0), 1 - 1e-7)
+        clipped = np.minimum(np.maximum(scores, 0.0), 1 - 1e-7)
         logs: Doubles = -self._power * np.log1p(-clipped * clipped)
         return logs
 
@@ -75,43 +113,44 @@ class Odds:
         )
         return np.minimum(np.sqrt(-np.expm1(least / -self._power)), best - 1.5 * (1 - TWIN_COSINE))
 
-    def weigh(self, queries: Floats, rows: Floats, field: Contenders) -> tuple[Findings, Floats]:
-        """Judge unit queries by their contenders among unit `rows`. Give the winners too."""
-        entry, of, other = field
-        winners = rows.take(entry, axis=0)
-        score = dots(queries, winners)
-        theirs = _pair_dots(queries, of, rows, other) if len(of) else score[:0]
-        for pair in np.flatnonzero(theirs > score[of]).tolist() if len(of) else ():
-            if theirs[pair] > score[query := of[pair]]:  # a rough search misled
-                entry[query], other[pair] = other[pair], entry[query]
-                score[query], theirs[pair] = theirs[pair], score[query]
-                winners[query] = rows[entry[query]]
+    @cached_property
+    def _floors(self) -> Doubles:
+        return self.floor(np.arange(-_STEPS, _STEPS + 1) / _STEPS)
+
+    def low_floor(self, best: Doubles) -> Doubles:
+        """`floor`, or a little under it, from a table."""
+        return self._floors.take(((best + 1) * _STEPS).astype(np.intp), mode="clip")
+
+    def judge(
+        self, measures: Measures, take: Callable[[Indices], Floats], rows: Floats
+    ) -> Findings:
+        """`take` gives some of the unit queries that were measured against `rows`."""
+        entry, score, deviation, of, other, theirs = measures
         best = score.astype(np.float64)
         own = self.log_likelihood(best)
         noise = np.exp(self.log_noise - own)
-        verdict = np.zeros(len(queries), np.int8)
+        verdict = np.zeros(len(entry), np.int8)
         rivals: Any = 0
         twins: Any = 0
 
-        if len(of) and (close := theirs >= self.floor(best)[of]).any():
+        if len(of) and len(close := (theirs >= self.floor(best[of])).nonzero()[0]):
             of, other = of[close], other[close]
             share = np.exp(self.log_likelihood(theirs[close].astype(np.float64)) - own[of])
-            is_twin = _pair_dots(winners, of, rows, other) > TWIN_COSINE
-            rivals = np.bincount(of, share * ~is_twin, len(queries))
-            if is_twin.any():
+            is_twin = _pair_dots(rows, entry[of], rows, other) > TWIN_COSINE
+            rivals = np.bincount(of, share * ~is_twin, len(entry))
+            if np.count_nonzero(is_twin):
                 of, other = of[is_twin], other[is_twin]
-                unsettled = ~_settled(queries[of], winners[of], rows[other])
-                twins = np.bincount(of, unsettled, len(queries))
+                unsettled = ~_settled(take(of), rows[entry[of]], rows[other])
+                twins = np.bincount(of, unsettled, len(entry))
                 verdict[twins > 0] = Verdict.TWINS
 
         confidence = 1 / (1 + rivals + noise)
-        # Random signs on the winner's terms would give a score that deviates by their length.
-        by_chance = score <= self._beyond_chance * lengths(queries * winners)
-        if (by_chance | (unsure := confidence <= SURE)).any():
+        by_chance = score <= self._beyond_chance * deviation
+        if np.count_nonzero(by_chance | (unsure := confidence <= SURE)):
             verdict[unsure] = Verdict.RIVAL
             verdict[(by_chance & (score < SAME_COSINE)) | (unsure & (noise > rivals))] = NOISE
-        score = np.maximum(np.minimum(score, 1), -1)
-        return Findings(entry, score, confidence / (1 + twins), verdict), winners
+        score = np.maximum(np.minimum(score, 1.0), -1.0)
+        return Findings(entry, score, confidence / (1 + twins), verdict)
 
 
 def _deviations(count: int) -> float:
@@ -131,7 +170,7 @@ def _settled(queries: Floats, winners: Floats, twins: Floats) -> Flags:
 
 
 def _pair_dots(left: Floats, left_rows: Indices, right: Floats, right_rows: Indices) -> Floats:
-    products = np.empty(len(left_rows), np.float32)
-    for block in blocks(len(products), 512):
-        products[block] = dots(left.take(left_rows[block], 0), right.take(right_rows[block], 0))
-    return products
+    if len(left_rows) <= 512:
+        return dots(left.take(left_rows, 0), right.take(right_rows, 0))
+    parts = blocks(len(left_rows), 512)
+    return np.concatenate([_pair_dots(left, left_rows[b], right, right_rows[b]) for b in parts])

@@ -163,7 +163,7 @@ class Matches(Rows[Search]):
     def labels_or(self, fallback: str) -> list[str]:
         """`?? fallback`, for every row."""
         names = self.home.labels
-        if len(self.rows) == 1 and (label := names[self.rows[0]]) is not None:
+        if len(self.rows) == 1 and (label := names[self.rows.item()]) is not None:
             return [label]
         labels: list[str] = names[self.rows].tolist()
         if not (found := self.found).all():

@@ -11,6 +11,7 @@ import numpy as np
 
 from sutra_runtime import cache
 from sutra_runtime.arrays import Flags, Floats, dots
+from sutra_runtime.memory.evidence import SAME_COSINE, Findings, Verdict
 from sutra_runtime.memory.kernels import Matrix
 
 _DEVIATIONS = 4
@@ -23,45 +24,64 @@ class MeaningTest:
 
     For a residual `r` with random signs, `r'Ar` has mean 0 and variance `2 Σ r_i² A_ij² r_j²`,
     and `A_ij²` is close to a product `a_i a_j`. The square root keeps a few strong directions
-    from giving the statistic a heavy tail.
+    from giving the statistic a heavy tail. The bar of so many deviations is then a sum over `r_i²`,
+    so with that on the diagonal the test is `r'Br > 0`.
     """
 
     def __init__(self, form: Floats) -> None:
-        self._form = Matrix(form)
         squares = dots(form, form)
-        self._spread: Floats = squares * np.sqrt(2 / max(float(squares.sum()), 1e-30), dtype="f4")
-        self._least = float(np.sort(self._spread)[len(form) // 32])
-        self._faint = np.flatnonzero(self._spread < self._least)
+        spread = squares * np.sqrt(2 / max(float(squares.sum()), 1e-30), dtype="f4")
+        self._form = Matrix(form - np.diag(_DEVIATIONS * spread))
+        self._margin = _ROUGH_ERROR * float(spread.mean())
 
     @classmethod
     def cached(cls, path: Path, texts: Callable[[], Floats]) -> "MeaningTest":
         """The test for the unit vectors that `texts` gives."""
         return cls(cache.array(path, lambda: _form(texts())))
 
-    def means_something(self, residuals: Floats) -> Flags:
-        """(q, d) -> (q,)"""
-        statistic = dots(self._form.times(Matrix(residuals), rough=False).values, residuals)
-        meaningful: Flags = statistic > _DEVIATIONS * dots(residuals * residuals, self._spread)
-        return meaningful
+    def means_something(
+        self, queries: Floats, winners: Floats, scores: Floats, rough: bool = False
+    ) -> Flags:
+        residuals = queries - scores[:, None] * winners
+        rough &= len(queries) > 1
+        statistic = self.of(residuals, rough)
+        if rough and len(close := (statistic > -self._margin).nonzero()[0]):
+            statistic[close] = self.of(residuals[close])
+        return statistic > 0
 
-    def of_entries(self, rows: Floats) -> Floats:
-        """`c'Ac` for each row."""
-        return dots(rows @ self._form.rows, rows)
+    def of(self, rows: Floats, rough: bool = False) -> Floats:
+        """`r'Br` for each row."""
+        values, scale, _ = self._form.times(Matrix(rows), rough)
+        return dots(values.astype(np.float32, copy=False), rows) * np.float32(scale)
 
-    def surely_noise(self, queries: Matrix, winners: Floats, scores: Floats, own: Floats) -> Flags:
-        """A quick pass in int8 that clears most queries, given `own`, their winners' `c'Ac`.
+    def lean(self, queries: Matrix, winners: Floats, scores: Floats, rough: bool) -> Floats:
+        """With `r = q - sc`, this is `r'Br - s² c'Bc`, which takes a product with `q` alone."""
+        values, scale, _ = self._form.times(queries, rough)
+        turned = values.astype(np.float32, copy=False)
+        leans: Floats = (
+            dots(turned, queries.rows) - 2 * scores * dots(turned, winners)
+        ) * np.float32(scale)
+        return leans
 
-        With `r = q - sc`, `r'Ar = q'Aq - 2s q'Ac + s² c'Ac`, so `r` itself is never formed. The
-        deviation is at least what the components that are not faint give it.
-        """
-        values, scale, _ = self._form.times(queries, rough=True)
-        turned = values.astype(np.float32)
-        statistic = (dots(turned, queries.rows) - 2 * scores * dots(turned, winners)) * scale
-        statistic += scores * scores * own
-        faint = queries.rows[:, self._faint] - scores[:, None] * winners[:, self._faint]
-        least = self._least * (1 - scores * scores - dots(faint, faint))
-        clear: Flags = statistic + _ROUGH_ERROR * self._least < _DEVIATIONS * least
-        return clear
+    def surely_noise(self, leans: Floats, scores: Floats, own: Floats) -> Flags:
+        """This clears most queries, given `own`, their winners' `c'Bc`."""
+        return leans + scores * scores * own < -self._margin
+
+
+def other_texts(
+    doubted: Flags,
+    queries: Floats,
+    winners: Floats,
+    findings: Findings,
+    test: MeaningTest,
+    rough: bool = False,
+) -> None:
+    """Change the verdict of each doubted query if what its winner leaves of it is meaning."""
+    (rows,) = (doubted & (findings.score < SAME_COSINE)).nonzero()
+    if len(rows):
+        some = slice(None) if len(rows) == len(queries) else rows
+        meant = test.means_something(queries[some], winners[some], findings.score[some], rough)
+        findings.verdict[rows[meant]] = Verdict.MEANING
 
 
 def _form(texts: Floats) -> Floats:

@@ -49,10 +49,10 @@ class Pool:
         return np.full(len(self.vectors), np.nan, np.float32)
 
     def own_meanings(self, positions: Indices, test: MeaningTest) -> Floats:
-        """`test.of_entries` for these, each worked out once."""
+        """`test.of` for these, each worked out once."""
         known = self._own_meanings
         if len(new := distinct(positions[np.isnan(known[positions])])):
-            known[new] = test.of_entries(self.matrix.rows[new])
+            known[new] = test.of(self.matrix.rows[new])
         return known[positions]
 
     def index_for(self, queries: int) -> Index | None:

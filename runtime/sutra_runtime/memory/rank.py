@@ -14,7 +14,7 @@ from sutra_runtime.memory.evidence import TWIN_COSINE
 from sutra_runtime.memory.index import Hnsw
 from sutra_runtime.memory.matches import Matches, unjudged
 from sutra_runtime.memory.pool import Pool
-from sutra_runtime.memory.snap import directions
+from sutra_runtime.memory.queries import directions
 
 # Candidates beyond k, so that rounding in the matrix product never decides the order.
 _SPARE = 8

@@ -1,6 +1,6 @@
 """Exhaustive search for each query's best entry and whatever comes close to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +25,9 @@ class Contenders(NamedTuple):
     entries: Indices
 
 
-def _tiles(queries: int, matrix: Matrix) -> Iterator[slice]:
-    return blocks(len(matrix.rows), max(1, _SCORES_A_TILE // max(queries, 1)))
+def _tiles(queries: int, matrix: Matrix) -> Iterable[slice]:
+    count, size = len(matrix.rows), max(1, _SCORES_A_TILE // max(queries, 1))
+    return blocks(count, size) if count > size else [slice(0, count)]
 
 
 def contenders(queries: Matrix, matrix: Matrix, floor: Floor, rough: bool) -> Contenders:
@@ -45,15 +46,17 @@ def contenders(queries: Matrix, matrix: Matrix, floor: Floor, rough: bool) -> Co
             ahead, top = top_scores > best, top + tile.start
             others.append((everyone, np.where(ahead, leaders, top), np.minimum(best, top_scores)))
             leaders, best = np.where(ahead, top, leaders), np.maximum(best, top_scores)
-        bar = (floor(best.astype(np.float64) * scale - error) - error) / scale - rough
-        bar = bar.astype(scores.dtype)
+        bar = (floor(best * scale - error) - error) / scale
 
         # Most queries have no second contender, and one more pass shows that.
-        if len(contested := np.flatnonzero(scores.max(axis=1) >= bar)):
+        if len(contested := (scores[everyone, scores.argmax(axis=1)] >= bar).nonzero()[0]):
             scores = scores[contested]
-            close = scores >= bar[contested, None]
-            rows, columns = np.divmod(np.flatnonzero(close), close.shape[1])
-            if len(crowds := np.flatnonzero(np.bincount(rows) > _CROWD)):
+            close = scores >= (bar[contested, None] - rough).astype(scores.dtype)
+            rows, columns = np.divmod(close.ravel().nonzero()[0], close.shape[1])
+            crowds = (np.bincount(rows) > _CROWD).nonzero()[0]
+            if not len(crowds) and close.shape[1] == len(matrix.rows):
+                return Contenders(leaders, contested[rows], columns)
+            if len(crowds):
                 crowded[contested[crowds]] = True
                 close[crowds[:, None], scores[crowds].argpartition(-_CROWD)[:, :-_CROWD]] = False
                 rows, columns = np.nonzero(close)

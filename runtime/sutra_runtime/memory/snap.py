@@ -5,33 +5,21 @@ import math
 import numpy as np
 
 from sutra_runtime.algebra.vectors import softmax
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks, lengths, unit
+from sutra_runtime.arrays import Floats, Indices, blocks, unit
 from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.memory.codebook import MEANING, Comparison, Entries
-from sutra_runtime.memory.evidence import FOUND, NOISE, SAME_COSINE, Findings, Verdict
+from sutra_runtime.memory.evidence import FOUND, NOISE, Findings, Verdict, measure
+from sutra_runtime.memory.exhaustive import ask_everything
 from sutra_runtime.memory.index import Index
-from sutra_runtime.memory.kernels import MIN_ROUGH_QUERIES, Matrix
 from sutra_runtime.memory.matches import FALLBACK, Matches, Search
-from sutra_runtime.memory.meaning import MeaningTest
-from sutra_runtime.memory.scan import Contenders, contenders
-from sutra_runtime.memory.threads import in_parallel
+from sutra_runtime.memory.meaning import other_texts
+from sutra_runtime.memory.queries import Queries, directions
+from sutra_runtime.memory.scan import Contenders
 
-_QUERIES_A_BLOCK = 1024
 _CLEAR = 0.99
 # By spelling, a name with a slip in it scores above this.
 _CLOSE_IN_SPELLING = 0.5
 _NEIGHBOURS, _AROUND = 8, 32
-
-
-def directions(queries: Floats, what: str) -> Floats:
-    """Unit queries. A zero vector points nowhere, and would make any answer a guess."""
-    sizes = lengths(queries)
-    if not 0 < sizes.min(initial=1) <= sizes.max(initial=1) < math.inf:
-        if not np.isfinite(sizes).all():
-            raise Fault("not-finite", f"{what} is too large, or not a number")
-        raise Fault("zero-vector", f"{what} is a zero vector, which points nowhere")
-    scaled: Floats = queries * np.reciprocal(sizes)[:, None]
-    return scaled
 
 
 def snap(
@@ -45,51 +33,30 @@ def snap(
         raise Fault("bad-value", f"`at_least` is a cosine, from -1 to 1, but this is {at_least:g}")
     if at_least is None:
         at_least = where.book.at_least if where.view == MEANING else _CLOSE_IN_SPELLING
-    asked = _Queries(directions(queries, "the query"), masks)
-    if not len(where.ids):
+    asked = Queries(directions(queries, "the query"), masks)
+    if not len(where.ids) or not asked.count:
         return _Snap(where, _blank(asked.count), asked, at_least).matches()
     plain = at_least is None
     if compare := where.comparison:
         findings = _joined(
-            [_ask_examples(compare, asked.block(b).rows, where) for b in asked.blocks(256)]
+            [_ask_examples(compare, asked.take(np.r_[b]), where) for b in blocks(asked.count, 256)]
         )
     elif not (index := where.book.index_for(where, asked.count)):
-        findings = _ask_everything(asked, where, plain)
+        findings = ask_everything(asked, where, plain)
     else:
-        rows, findings = asked.block(slice(None)).rows, _blank(asked.count)
+        rows, findings = asked.take(np.arange(asked.count)), _blank(asked.count)
         if len(pending := _ask_index(index, rows, where, plain, findings)):
-            _record(findings, pending, _ask_everything(_Queries(rows[pending]), where, plain))
+            _record(findings, pending, ask_everything(Queries(rows[pending]), where, plain))
     if at_least is not None:
         weak = (findings.score < at_least - 1e-6) & (findings.verdict != NOISE)
         findings.verdict[weak] = Verdict.WEAK
-    findings.entry[:] = where.ids[findings.entry]
+    findings.entry[:] = where.ids.take(findings.entry)
     return _Snap(where, findings, asked, at_least).matches()
-
-
-class _Queries:
-    """Unit queries. Under masks they are formed a block at a time, and never all held."""
-
-    def __init__(self, units: Floats, masks: Floats | None = None) -> None:
-        self._units, self._masks = units, masks
-        self._fields = 1 if masks is None else len(masks)
-        self.count = len(units) * self._fields
-
-    def blocks(self, size: int) -> list[slice]:
-        """Runs of the units that make about so many queries each."""
-        return list(blocks(len(self._units), -(-size // self._fields)))
-
-    def block(self, block: slice, rough: bool = False) -> Matrix:
-        some = Matrix(self._units[block])
-        return some if self._masks is None else some.masked(self._masks, rough)
-
-    def take(self, rows: Indices) -> Floats:
-        units = self._units[rows // self._fields]
-        return units if self._masks is None else units * self._masks[rows % self._fields]
 
 
 class _Snap(Search):
     def __init__(
-        self, where: Entries, findings: Findings, queries: _Queries, at_least: float | None
+        self, where: Entries, findings: Findings, queries: Queries, at_least: float | None
     ) -> None:
         super().__init__(where, findings)
         self._queries, self._at_least = queries, at_least
@@ -139,29 +106,6 @@ def _joined(parts: list[Findings]) -> Findings:
     return parts[0] if len(parts) == 1 else Findings(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _ask_everything(queries: _Queries, where: Entries, plain: bool) -> Findings:
-    pool, odds, test = where.pool, where.odds, where.book.meaning if plain else None
-    rough = pool.matrix.rough_pays(queries.count)
-    is_many = rough and queries.count >= MIN_ROUGH_QUERIES
-
-    def ask(block: slice) -> Findings:
-        some = queries.block(block, rough)
-        pairs = contenders(some, pool.matrix, odds.floor, rough)
-        part, winners = odds.weigh(some.rows, pool.matrix.rows, pairs)
-        if test:
-            doubted = part.verdict == FOUND
-            if is_many:
-                own = pool.own_meanings(part.entry, test)
-                doubted &= ~test.surely_noise(some, winners, part.score, own)
-            _refuse_other_texts(doubted, some.rows, winners, part, test)
-        return part
-
-    parts = queries.blocks(_QUERIES_A_BLOCK)
-    if is_many or len(parts) > 1:
-        return _joined(in_parallel(ask, parts, rough))
-    return ask(parts[0]) if parts else _blank(0)
-
-
 def _ask_examples(compare: Comparison, queries: Floats, where: Entries) -> Findings:
     """What is put to learnt entries is a new text, so it is not tested for being one."""
     odds, (cosines, logits) = where.odds, compare(queries)
@@ -189,7 +133,8 @@ def _ask_index(
         listed = np.arange(near.size).reshape(near.shape)
         others = listed[:, 1:].flatten()
         pairs = Contenders(listed[:, 0], others // near.shape[1], others)
-        part, winners = where.odds.weigh(asked, index.rows(near.ravel()), pairs)
+        measures, winners = measure(asked, rows := index.rows(near.ravel()), pairs)
+        part = where.odds.judge(measures, asked.__getitem__, rows)
         part.entry[:] = near.ravel()[part.entry]
         return part, winners
 
@@ -214,20 +159,9 @@ def _ask_index(
             found = part.verdict == FOUND
             clear = np.where(found, part.confidence >= _CLEAR, part.score > where.odds.telling)
         if test and (plain or breadth):
-            _refuse_other_texts(clear, asked, winners, part, test)
+            other_texts(clear, asked, winners, part, test)
         _record(findings, pending, part)
         pending = pending[~clear | (part.verdict == Verdict.MEANING)] if breadth else pending[:0]
         if not len(pending):
             break
     return pending
-
-
-def _refuse_other_texts(
-    doubted: Flags, queries: Floats, winners: Floats, findings: Findings, test: MeaningTest
-) -> None:
-    """Change the verdict of each doubted query if what its winner leaves of it is meaning."""
-    (rows,) = (doubted & (findings.score < SAME_COSINE)).nonzero()
-    if len(rows):
-        some = slice(None) if len(rows) == len(queries) else rows
-        residuals = queries[some] - findings.score[some, None] * winners[some]
-        findings.verdict[rows[test.means_something(residuals)]] = Verdict.MEANING

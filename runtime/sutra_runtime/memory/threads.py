@@ -27,6 +27,25 @@ def cores_for(rough: bool) -> Iterator[None]:
         yield
 
 
+def on_this_thread(work: Callable[..., object], *args: Any) -> None:
+    """Run a small torch product alone. Its helpers would wait for numpy's, if those still spin."""
+    before = [(pool, pool.get_num_threads()) for pool in _openmp()]
+    for pool, _ in before:
+        pool.set_num_threads(1)  # for this thread
+    try:
+        work(*args)
+    finally:
+        for pool, count in before:
+            pool.set_num_threads(count)
+
+
+def _openmp() -> Any:
+    import torch
+
+    torch.get_num_threads()  # it sets a thread up on first use, which would undo a limit
+    return _pools("user_api", "openmp").lib_controllers
+
+
 @cache
 def _pools(key: str, kind: str) -> Any:
     from threadpoolctl import ThreadpoolController
@@ -39,10 +58,8 @@ def _workers(process: int, count: int, share: int, rough: bool) -> Any:
     from concurrent.futures import ThreadPoolExecutor
 
     def start() -> None:
-        import torch
-
-        torch.get_num_threads()  # it sets a thread up on first use, which would undo the limit
-        _pools("user_api", "openmp").limit(limits=share)  # for this thread alone
+        for pool in _openmp():
+            pool.set_num_threads(share)  # for this thread alone
 
     return ThreadPoolExecutor(count, "sutra", start if rough else None)
 

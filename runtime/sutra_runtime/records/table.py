@@ -11,8 +11,8 @@ from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.evidence import SURE, TWIN_COSINE, Findings, Odds, Verdict
 from sutra_runtime.memory.matches import FALLBACK, Matches, Search, unjudged
+from sutra_runtime.memory.queries import directions
 from sutra_runtime.memory.rank import check_k
-from sutra_runtime.memory.snap import directions
 from sutra_runtime.records.layout import ABSENT, Field, RecordType
 from sutra_runtime.records.records import entry_ids
 from sutra_runtime.substrate.space import Space
