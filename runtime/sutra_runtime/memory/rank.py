@@ -72,11 +72,11 @@ def cone(
         cosines = ahead / np.sqrt(np.maximum(moved, 1e-30))
         # The origin's own entry and its twins lie in no direction from it.
         elsewhere = moved > 2 * (1 - TWIN_COSINE) * squares
-        return np.where(elsewhere & (cosines >= spread), cosines, -np.inf)
+        return np.where(elsewhere, cosines, -np.inf)
 
     steps = (0.25, 1, 4) if approximate else ()
     aims = [unit(origins + step * lengths(origins)[:, None] * headings) for step in steps]
-    return _rank([origins, headings], alignment, where, k, aims)
+    return _rank([origins, headings], alignment, where, k, aims, least=spread)
 
 
 def _by_examples(compare: Comparison, queries: Floats, where: Entries, k: int) -> Ranking:
@@ -108,6 +108,7 @@ def _rank(
     aims: list[Floats],
     sign: int = 1,
     exactly: Any = np.float64,
+    least: float = -np.inf,
 ) -> Ranking:
     """Shortlist through the index around `aims`, or by a matrix product; then order row by row."""
     check_k(k)
@@ -132,7 +133,7 @@ def _rank(
         merit[:, 1:][short[:, 1:] == short[:, :-1]] = -np.inf
         order = np.argsort(-merit, axis=1, kind="stable")[:, :k]
         merit, short = np.take_along_axis(merit, order, 1), np.take_along_axis(short, order, 1)
-        real = np.isfinite(merit)
+        real = np.isfinite(merit) & (merit >= least)  # earlier, so many ties would be slow
         matches = unjudged(
             where, where.ids[short[real]], (sign * merit[real]).astype(np.float32)
         ).split()
