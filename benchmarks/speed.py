@@ -91,23 +91,21 @@ def _fields(bench, count, size):
         right,
     )
     compare(f"`pack`, {job}", lambda: program.map("pack", *inputs), "torchhd", pack, "")
-    compare(
-        f"`unpack`, one call, {size:,} words",
-        lambda: [program.call("unpack", vector) for vector in packed[:200]],
-        "torchhd, field by field",
-        lambda: [unpack(vector) for vector in tensor[:200]],
-        "",
-        calls=200,
-    )
-    compare(
-        "the same",
-        lambda: [program.call("unpack", vector) for vector in packed[:200]],
-        "torchhd, roles stacked",
-        lambda: [unpack_one(vector) for vector in tensor[:200]],
-        "",
-        calls=200,
-    )
+
+    def one_call(job, baseline, theirs):
+        compare(
+            job,
+            lambda: [program.call("unpack", vector) for vector in packed[:200]],
+            f"torchhd, {baseline}",
+            lambda: [theirs(vector) for vector in tensor[:200]],
+            "",
+            calls=200,
+        )
+
+    one_call(f"`unpack`, one call, {size:,} words", "field by field", unpack)
+    one_call("the same", "roles stacked", unpack_one)
     with mock.patch.object(kernels, "_int8_is_fast", lambda: False):
+        one_call("the same, without int8", "field by field", unpack)
         keys, entries = roles.numpy(), book.numpy()
         compare(
             f"`unpack`, {job}, without int8",

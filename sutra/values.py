@@ -164,7 +164,7 @@ def _nested(value: Any) -> str:
         case Match(found, label, score, confidence):
             sure = "" if confidence is None else f", confidence {confidence:.2f}"
             return f"{label if found else 'not found'} (score {score:.2f}{sure})"
-        case list() | tuple():
+        case list() | tuple() if set(map(type, value)) != {str}:
             return f"[{', '.join([_nested(item) for item in value])}]"
         case dict():
             return f"{{{', '.join([f'{_nested(k)}: {_nested(v)}' for k, v in value.items()])}}}"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sutra_runtime.arrays import Doubles, Floats, Indices, blocks
+from sutra_runtime.arrays import Doubles, Indices, blocks
 from sutra_runtime.memory.kernels import Matrix
 
 _SCORES_A_TILE = 1 << 20
@@ -83,13 +83,12 @@ def contenders(queries: Matrix, matrix: Matrix, floor: Floor, rough: bool) -> Co
     )
 
 
-def winners(queries: Floats, matrix: Matrix, rough: bool) -> tuple[Indices, Doubles]:
+def winners(queries: Matrix, matrix: Matrix, rough: bool) -> tuple[Indices, Doubles]:
     """Each unit query's best entry and score. If `rough`, a near tie may go either way."""
-    everyone = np.arange(len(queries))
-    entries, best = np.zeros(len(queries), np.intp), np.full(len(queries), -np.inf)
-    asked = Matrix(queries)
-    for tile in _tiles(len(queries), matrix):
-        scores, scale, _ = matrix.times(asked, rough, tile)
+    everyone = np.arange(count := len(queries.rows))
+    entries, best = np.zeros(count, np.intp), np.full(count, -np.inf)
+    for tile in _tiles(count, matrix):
+        scores, scale, _ = matrix.times(queries, rough, tile)
         top = scores.argmax(axis=1)
         score = scores[everyone, top] * scale
         entries, best = np.where(score > best, top + tile.start, entries), np.maximum(score, best)

@@ -5,6 +5,7 @@ import numpy as np
 from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks, lengths, unit
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.evidence import Verdict
+from sutra_runtime.memory.kernels import MIN_PAIRED_ROWS, Matrix
 from sutra_runtime.memory.scan import winners
 from sutra_runtime.memory.snap import snap
 from sutra_runtime.memory.threads import cores_for, in_parallel
@@ -26,13 +27,14 @@ _BLEND = 0.5
 def _nearest(record: RecordType, vectors: Floats, rough: bool = False) -> tuple[Indices, Doubles]:
     """Each leaf's nearest entry after plain unbinding, and its cosine: both (q, f)."""
     ids = np.full((len(vectors), record.size), ABSENT)
-    scores = np.zeros(ids.shape)
+    scores, plain = np.zeros(ids.shape), Matrix(vectors)
     for book, filled in record.books.items():
         leaves = np.flatnonzero(filled)
-        for block in blocks(len(leaves), max(1, 1024 // len(vectors))):
+        for block in blocks(
+            len(leaves), 2 if len(vectors) >= MIN_PAIRED_ROWS else 1024 // len(vectors)
+        ):
             some = leaves[block]
-            views = np.concatenate([record.unbind(leaf, vectors.copy()) for leaf in some[:, None]])
-            best, score = winners(views, book.entries.pool.matrix, rough)
+            best, score = winners(record.under(some, plain), book.entries.pool.matrix, rough)
             ids[:, some], scores[:, some] = (
                 best.reshape(len(some), -1).T,
                 score.reshape(len(some), -1).T,
@@ -101,7 +103,7 @@ class Reading:
             self.ids[rows] = ids
             self.exact[rows] |= reproduces(vectors[rows], self.record.pack(ids))
 
-        in_parallel(read, list(blocks(len(vectors), 1024)), rough)
+        in_parallel(read, list(blocks(len(vectors), 512)), rough)
         return rough
 
     def _decode_jointly(self, vectors: Floats, rows: Indices) -> None:
@@ -155,7 +157,7 @@ class Reading:
             views = self.views(*pairs)
             entry, score, confidence, verdict = snap(views, book.entries).home.findings
             views -= score[:, None] * record.fillers(leaves, entry)
-            _, second = winners(views, book.entries.pool.matrix, rough=False)
+            _, second = winners(Matrix(views), book.entries.pool.matrix, rough=False)
             clear = (
                 (verdict == Verdict.FOUND) & (entry == self.ids[pairs]) & (second < _BLEND * score)
             )

@@ -19,6 +19,7 @@ from sutra_runtime import hashing
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.arrays import Flags, Floats, Indices, blocks, unit
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.memory.kernels import Masked, Matrix
 from sutra_runtime.records import capacity
 from sutra_runtime.substrate.space import Space
 
@@ -122,6 +123,14 @@ class RecordType:
         vectors = self._turn(leaves, vectors, self._turns, _ROTATION.unbind)
         vectors *= self._masks.take(leaves, axis=0)
         return vectors
+
+    def under(self, leaves: Indices, vectors: Matrix) -> Matrix:
+        """All the vectors unbound by each leaf in turn."""
+        if not any(nested[leaves].any() for nested, _ in self._turns):
+            return Masked(vectors, self._masks[leaves])
+        return Matrix(
+            np.concatenate([self.unbind(one, vectors.rows.copy()) for one in leaves[:, None]])
+        )
 
     @staticmethod
     def _turn(
