@@ -22,7 +22,7 @@ Masks = tuple[Floats]
 
 # This many components stay in the processor's nearest caches.
 _COMPONENTS_A_BLOCK = 1 << 18
-_ROWS_A_SHARE = 2048
+_ROWS_A_SHARE = 1024
 
 
 def masks(*roles: Floats) -> Masks:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -206,8 +207,10 @@ class Codebook(Book):
         return Mentions(dict(zip((ids := self.entries.ids).tolist(), self.names(ids), strict=True)))
 
     def ids(self, labels: Sequence[str]) -> Indices:
+        known = self.positions
         try:
-            return np.fromiter(map(self.positions.__getitem__, labels), np.intp, len(labels))
+            found = itemgetter(*labels)(known) if len(labels) > 1 else [known[x] for x in labels]
+            return np.fromiter(found, np.intp, len(labels))
         except KeyError as error:
             raise self.unknown(error.args[0]) from None
 
