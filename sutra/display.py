@@ -8,7 +8,7 @@ import numpy as np
 from sutra.check.program import Module
 from sutra.diagnostics import one_line
 from sutra.types import VECTOR
-from sutra.values import Prefix, Slate, plain, show, to_json
+from sutra.values import Prefix, Slate, plain, show, show_item, to_json
 from sutra_runtime.arrays import Floats, lengths, unit
 from sutra_runtime.backend import ARRAYS, on_host
 from sutra_runtime.faults import Fault, quote
@@ -88,7 +88,7 @@ def text(module: Module, value: Any) -> str:
         return "\n".join(
             [*(f"[{i}] {text(module, v)}" for i, v in enumerate(value[:SHOWN])), *more]
         )
-    shown = show([plain(value)])[1:-1]
+    shown = show_item(plain(value))
     return one_line(shown if len(shown) <= 4000 else f"{shown[:4000]}...")
 
 

@@ -7,7 +7,7 @@ from sutra import ir
 from sutra.check.program import Module
 from sutra.diagnostics import one_line
 from sutra.prelude import memory
-from sutra.values import show
+from sutra.values import show_item
 from sutra_runtime.memory import pool
 from sutra_runtime.memory.codebook import Book
 from sutra_runtime.memory.kernels import MIN_ROUGH_QUERIES
@@ -25,7 +25,7 @@ def _constant(value: object) -> str:
         return (
             f"[{', '.join(map(_constant, value))}]" if len(value) < 9 else f"<{len(value):,} items>"
         )
-    return show([value])[1:-1][:60] if isinstance(value, str | int | float | None) else "<value>"
+    return show_item(value)[:60] if isinstance(value, str | int | float | None) else "<value>"
 
 
 def _call(head: str, parts: list[str], marks: str = "()") -> str:

@@ -22,10 +22,10 @@ DECLARATIONS = (
 )
 
 COMMENT = r"(?://|#)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
-_STRING = r'"(?:[^"\\\n]|\\.)*"?'
+STRING = r'"(?:[^"\\\n]|\\.)*"?'
 _TEMPLATE = r'\$"(?:[^"\\{\n]|\\.|\{(?:[^}"\n]|"(?:[^"\\\n]|\\.)*")*\})*"'
-_NOT_CODE = re.compile(f"({COMMENT})|{_TEMPLATE}|{_STRING}")
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_NOT_CODE = re.compile(f"({COMMENT})|{_TEMPLATE}|{STRING}")
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 def code_of(text: str) -> str:
@@ -37,8 +37,8 @@ def unclosed(text: str) -> str:
     """What would close the string, comment and brackets that are open at the end."""
     closers = []
     for mark in re.findall(r"[][(){}]", code_of(text)):
-        if mark in _CLOSERS:
-            closers.append(_CLOSERS[mark])
+        if mark in CLOSERS:
+            closers.append(CLOSERS[mark])
         elif closers:
             closers.pop()
     last = next((found[0] for found in _NOT_CODE.finditer(text) if found.end() == len(text)), "")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sutra.diagnostics import Diagnostic
-from sutra.values import show
+from sutra.values import show, show_item
 from sutra_runtime import files
 from sutra_runtime.files.formats import loads
 from sutra_runtime.memory.matches import Guess
@@ -31,7 +31,7 @@ def _parsed(cell: Any) -> Any:
 def agrees(value: Any, expected: Any, in_order: bool = True) -> bool:
     """Whether a plain value is what a cell says. A list may be JSON, or items between bars."""
     if isinstance(value, str):
-        text = expected if isinstance(expected, str) else show([expected])[1:-1]
+        text = expected if isinstance(expected, str) else show_item(expected)
         return value.strip() == files.composed(text.strip())
     if isinstance(value, list):
         if not isinstance(items := _parsed(expected), list):

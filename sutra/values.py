@@ -149,10 +149,11 @@ def show(value: Any) -> str:
     """A plain value as `print` and `sutra run` write it."""
     if isinstance(value, bool):
         value = Fuzzy(1 if value else -1)
-    return value if isinstance(value, str) else _nested(value)
+    return value if isinstance(value, str) else show_item(value)
 
 
-def _nested(value: Any) -> str:
+def show_item(value: Any) -> str:
+    """As it is written inside a list, where a string has quotes."""
     match value:
         case Fuzzy():
             word = "true" if value >= 0.5 else "false" if value <= -0.5 else "neutral"
@@ -165,9 +166,9 @@ def _nested(value: Any) -> str:
             sure = "" if confidence is None else f", confidence {confidence:.2f}"
             return f"{label if found else 'not found'} (score {score:.2f}{sure})"
         case list() | tuple() if set(map(type, value)) != {str}:
-            return f"[{', '.join([_nested(item) for item in value])}]"
+            return f"[{', '.join([show_item(item) for item in value])}]"
         case dict():
-            return f"{{{', '.join([f'{_nested(k)}: {_nested(v)}' for k, v in value.items()])}}}"
+            return f"{{{', '.join([f'{show_item(k)}: {show_item(v)}' for k, v in value.items()])}}}"
     return to_json(value)
 
 

@@ -13,7 +13,6 @@ from sutra.scan import code_of
 from sutra.source import Source, Span
 from sutra.syntax import tree as ast
 from sutra.syntax.parse import parse, parse_expression
-from sutra.types import Type
 
 T = TypeVar("T")
 
@@ -22,7 +21,6 @@ _ENDINGS_TRIED = 8
 
 class Value(NamedTuple):
     raw: Any  # see `sutra.values`
-    type: Type
 
 
 def _split(source: Source) -> tuple[tuple[ast.Statement, ...], ast.Expr | None]:
@@ -84,7 +82,7 @@ class Workspace:
         symbol = self.module.context.globals.get(LAST)
         if last is None or symbol is None or symbol.span is not last.span:
             return None
-        return Value(self._globals[str(symbol.place)], symbol.type)
+        return Value(self._globals[str(symbol.place)])
 
     def _extend(
         self, source: Source, program: Sequence[ast.Statement], last: ast.Expr | None

@@ -14,6 +14,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from sutra_runtime import drafts
 from sutra_runtime.faults import SetupFault
 from sutra_runtime.hashing import fingerprint
 
@@ -94,13 +95,9 @@ def locked(path: Path) -> Iterator[None]:
 
 def replace(path: Path, build: Callable[[Path], object]) -> None:
     """Under the lock. The checksum is written last, so a file cut short by a kill is not whole."""
-    draft = path.with_name(f"draft-{path.name}")
-    try:
+    with drafts.replacing(path, drafts.OWN) as draft:
         build(draft)
         digest = checksum(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
     Path(f"{path}.crc").write_text(digest)
 
 

@@ -12,18 +12,7 @@ from sutra.diagnostics import SutraError, reporting
 from sutra.source import Source
 from sutra.syntax.format import format_source
 from sutra_runtime import files
-
-
-def _rewrite(path: Path, content: bytes) -> None:
-    """A full disk or a kill leaves the old text or the new."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        draft.write_bytes(content)
-        shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+from sutra_runtime.drafts import replacing
 
 
 def _format(path: Path, check: bool) -> bool:
@@ -35,7 +24,9 @@ def _format(path: Path, check: bool) -> bool:
     elif path is files.STANDARD_INPUT and not check:
         sys.stdout.write(text)
     elif text != source.text:
-        _rewrite(path, text.encode())
+        with replacing(path.resolve()) as draft:
+            draft.write_bytes(text.encode())
+            shutil.copymode(path, draft)
     return not check or text == source.text
 
 

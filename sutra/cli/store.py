@@ -7,12 +7,13 @@ import click
 from sutra.cli import flags
 from sutra.cli.output import err, out
 from sutra.diagnostics import UsageError, one_line, reporting
-from sutra.values import show, to_json
+from sutra.values import show_item, to_json
 from sutra_runtime.algebra import binding as bindings
 from sutra_runtime.faults import Fault
 from sutra_runtime.stores import transfer
 from sutra_runtime.stores.contents import read_file, write_file
 from sutra_runtime.stores.place import is_database, is_url, place_of
+from sutra_runtime.substrate import names
 from sutra_runtime.substrate.space import Identity, open_identified, open_space
 
 
@@ -53,7 +54,7 @@ def import_(
         if isinstance(usual.space, Identity) and not substrate and raw <= usual.space.raw:
             space = open_identified(usual.space, trust_remote_code)
         else:
-            name = substrate or (usual.space if isinstance(usual.space, str) else "minilm")
+            name = substrate or (usual.space if isinstance(usual.space, str) else names.DEFAULT)
             space = open_space(name, raw=raw, trust_remote_code=trust_remote_code)
     transfer.load(place, contents, space, scheme)
     err(f"imported {len(contents.edges):,} edges and {len(contents.labels):,} entries into {place}")
@@ -76,7 +77,7 @@ def info(store: str, json: bool) -> None:
     """Show a store's format, space and size."""
     facts = transfer.info(place_of(store))
     lines = (
-        f"{name}: {one_line(v if isinstance(v, str) else show([v])[1:-1])}".rstrip()
+        f"{name}: {one_line(v if isinstance(v, str) else show_item(v))}".rstrip()
         for name, v in facts.items()
     )
     out(to_json(facts) if json else "\n".join(lines))

@@ -6,7 +6,7 @@ from typing import Any
 
 from sutra.prelude.builtin import Param, Topic, copying
 from sutra.types import BOOL, INT, NUMBER, STRING, K, T, V, list_of, map_of
-from sutra.values import Prefix, VectorMap, show
+from sutra.values import Prefix, VectorMap, show_item
 from sutra_runtime.faults import Fault, did_you_mean, quote
 
 builtin = Topic("Lists and maps")
@@ -46,7 +46,7 @@ def look_up(map: dict[Any, Any], key: Any) -> Any:
     """A key's value. A vector is snapped to the keys. `??` handles a key that is not there."""
     if key not in map:
         help = did_you_mean(key, map) if isinstance(key, str) else None
-        shown = quote(key) if isinstance(key, str) else show([key])[1:-1]
+        shown = quote(key) if isinstance(key, str) else show_item(key)
         raise Fault("unknown-key", f"the map has no key {shown}", help or "handle it with `??`")
     return map[key]
 

@@ -1,4 +1,4 @@
-"""The memory tier's builtins: snap, ranking and graphs."""
+"""The memory tier's builtins: codebooks, snap and ranking."""
 
 from collections.abc import Sequence
 from typing import Any

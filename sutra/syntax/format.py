@@ -7,7 +7,7 @@ from typing import Any
 from lark import Token, Tree
 
 from sutra import stack
-from sutra.scan import COMMENT
+from sutra.scan import CLOSERS, COMMENT
 from sutra.source import Source
 from sutra.syntax.layout import BLANK, BREAK, NOTHING, SPACE, Doc, Group, Indent, Remark, render
 from sutra.syntax.parse import parse, parser
@@ -15,7 +15,6 @@ from sutra.syntax.parse import parse, parser
 Node = Any  # one of Lark's trees, or a token
 
 _COMMENTS = re.compile(f"({COMMENT})")
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _LISTS = ("arguments", "parameters", "paths")
 _CHAINS = ("binary", "comparison")
 _TIGHT = ("member", "index", "call", "step", "type_name", "named_cast")
@@ -139,8 +138,8 @@ class _Formatter:
         while position < len(nodes):
             node, end = nodes[position], position + 1
             docs.append(" " if position and _spaced(kind, nodes[position - 1], node) else "")
-            if _is(node, *_CLOSERS):
-                while not _is(nodes[end - 1], _CLOSERS[str(node)]):
+            if _is(node, *CLOSERS):
+                while not _is(nodes[end - 1], CLOSERS[str(node)]):
                     end += 1
                 run = nodes[position:end]
                 docs.append(

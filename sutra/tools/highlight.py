@@ -21,7 +21,7 @@ class SutraLexer(RegexLexer):  # type: ignore[misc]
             (r"\s+", Whitespace),
             (scan.COMMENT, Comment),
             (r'\$"', String, "template"),
-            (r'"(?:[^"\\\n]|\\.)*"?', String),
+            (scan.STRING, String),
             (r"[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?", Number),
             (words(scan.DECLARATIONS, suffix=r'(?=\s+[\w"])'), Keyword.Declaration),
             (words(scan.KEYWORDS, suffix=r"\b(?!\s*:)"), Keyword),

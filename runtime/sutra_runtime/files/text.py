@@ -59,7 +59,9 @@ def checked(text: str, path: Path, first_line: int = 1) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
-        bad = text.find("\0") if text.isascii() or text.encode() else -1
+        if not text.isascii():
+            text.encode()  # the fastest way to find a lone surrogate
+        bad = text.find("\0")
     except UnicodeEncodeError as error:
         bad = error.start
     if bad >= 0:

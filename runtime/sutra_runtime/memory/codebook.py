@@ -176,7 +176,7 @@ class VectorList(Book):
 
     @cached_property
     def _pool(self) -> Pool:
-        return Pool(self.name, self._vectors, None, are_unit=False)
+        return Pool(self._vectors, None, are_unit=False)
 
     def pool(self, entries: Entries) -> Pool:
         return self._pool
@@ -283,10 +283,7 @@ class Codebook(Book):
         self.is_embedded |= len(ids) == len(self.labels) and view == MEANING
         is_indexed = view == MEANING and not self.changes
         return Pool(
-            self.name,
-            vectors,
-            index if is_indexed else None,
-            are_unit=self.is_unit or view != MEANING,
+            vectors, index if is_indexed else None, are_unit=self.is_unit or view != MEANING
         )
 
     @cached_property

@@ -31,9 +31,8 @@ def index_name(space: Space) -> str:
 
 class Pool:
     def __init__(
-        self, name: str, vectors: Floats, index: Callable[[Floats], Index] | None, are_unit: bool
+        self, vectors: Floats, index: Callable[[Floats], Index] | None, are_unit: bool
     ) -> None:
-        self.name = name
         self.vectors = vectors
         self.matrix = Matrix(vectors if are_unit else unit(vectors))
         self._open_index = index

@@ -38,9 +38,9 @@ def snap(
         return _Snap(where, _blank(asked.count), asked, at_least).matches()
     plain = at_least is None
     if compare := where.comparison:
-        findings = _joined(
-            [_ask_examples(compare, asked.take(np.r_[b]), where) for b in blocks(asked.count, 256)]
-        )
+        findings = _blank(asked.count)
+        for block in blocks(asked.count, 256):
+            _record(findings, block, _ask_examples(compare, asked.take(np.r_[block]), where))
     elif not (index := where.book.index_for(where, asked.count)):
         findings = ask_everything(asked, where, plain)
     else:
@@ -100,10 +100,6 @@ def _blank(count: int) -> Findings:
 def _record(findings: Findings, rows: slice | np.ndarray, part: Findings) -> None:
     entry, score, confidence, verdict = findings
     entry[rows], score[rows], confidence[rows], verdict[rows] = part
-
-
-def _joined(parts: list[Findings]) -> Findings:
-    return parts[0] if len(parts) == 1 else Findings(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _ask_examples(compare: Comparison, queries: Floats, where: Entries) -> Findings:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sutra_runtime import files
+from sutra_runtime import drafts, files
 from sutra_runtime.faults import Fault, SetupFault
 from sutra_runtime.probe.analogies import Domains
 from sutra_runtime.probe.concepts import Term
@@ -42,7 +42,7 @@ class Card(NamedTuple):
 def check_place(folder: Path) -> None:
     """Only a probe is ever written over."""
     if folder.exists() and not (folder / _CARD).is_file():
-        own = (file for file in folder.glob("*") if not file.name.startswith("draft-"))
+        own = (file for file in folder.glob("*") if not file.match(drafts.OWN.format("*")))
         if not folder.is_dir() or not all(_WEIGHTS.fullmatch(file.name) for file in own):
             raise Fault("usage", f"{folder} exists and is not a probe", "name a new folder")
     with _writing(folder):
@@ -70,8 +70,8 @@ def save(folder: Path, card: Card, map: Map) -> None:
     with _writing(folder):
         folder.mkdir(exist_ok=True)
         for file, content in ((name, weights), (_CARD, text.encode())):
-            (folder / f"draft-{file}").write_bytes(content)
-            (folder / f"draft-{file}").replace(folder / file)
+            with drafts.replacing(folder / file, drafts.OWN) as draft:
+                draft.write_bytes(content)
         for old in folder.iterdir():
             if old.name != name and _WEIGHTS.fullmatch(old.name):
                 old.unlink()

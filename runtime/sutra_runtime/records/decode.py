@@ -92,9 +92,8 @@ class Reading:
 
         Tells whether the int8 kernel was used.
         """
-        matrices = [
-            book.entries.pool.matrix for book in self.record.books
-        ]  # before any thread asks
+        # They are all made here, before any thread asks for one.
+        matrices = [book.entries.pool.matrix for book in self.record.books]
         rough = any(matrix.rough_pays(len(vectors)) for matrix in matrices)
 
         def read(rows: slice) -> None:

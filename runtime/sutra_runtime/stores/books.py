@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
+from sutra_runtime.arrays import Floats, Indices, blocks, lengths, unit
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory import pool
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries
@@ -43,7 +43,6 @@ class Stored(Codebook):
         Codebook.__init__(self, name, (), space)
         self.labels: list[str] = []
         self.store, self._table, self.writable = store, table, writable
-        self._rows, self._there = np.empty((0, 0), np.float32), np.zeros(0, dtype=bool)
         self._live: set[int] | None = None  # once it is known
         self._recent_pools = lru_cache(maxsize=2)(self._build_pool)
         self.search: Search = (
@@ -99,14 +98,12 @@ class Stored(Codebook):
     # Vectors
 
     def prepare(self, ids: Indices) -> Floats:
-        if len(self._there) <= len(self.labels):
-            rows = np.empty((2 * len(self.labels) + 1, self.space.width), np.float32)
-            if self._there.any():
-                rows[: len(self._there)][self._there] = self._rows[self._there]
-            self._rows, self._there = rows, np.pad(self._there, (0, len(rows) - len(self._there)))
-        if len(missing := distinct(ids[~self._there[ids]])):
-            self._rows[missing], self._there[missing] = self._compute(missing), True
-        return self._rows
+        old, there = self._known
+        if len(there) < len(self.labels):
+            rows = np.empty((2 * len(self.labels), self.space.width), np.float32)
+            rows[: len(there)][there] = old[there]
+            self._known = rows, np.pad(there, (0, len(rows) - len(there)))
+        return super().prepare(ids)
 
     def _compute(self, ids: Indices) -> Floats:
         labels = self.names(ids)
@@ -172,7 +169,9 @@ class StoredCodebook(Stored):
         self._replaced(slice(None))
 
     def _replaced(self, ids: Indices | slice) -> None:
-        self._there[ids if isinstance(ids, slice) else ids[ids < len(self._there)]] = False
+        if "_known" in vars(self):  # making it asks for the width, which may load the model
+            _, there = self._known
+            there[ids if isinstance(ids, slice) else ids[ids < len(there)]] = False
         self._recent_pools.cache_clear()
 
     def add(self, labels: Sequence[str], vectors: Floats | None = None) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from sutra_runtime import files
 from sutra_runtime.arrays import Floats
+from sutra_runtime.drafts import replacing
 from sutra_runtime.faults import Fault, SetupFault, quote
 from sutra_runtime.files.tables import SEPARATORS, read_opening
 from sutra_runtime.stores.store import Triple
@@ -82,15 +83,11 @@ def write_file(path: Path, contents: Contents) -> None:
     writers = {".jsonl": _json_lines, ".tsv": _tab_lines, ".csv": _comma_lines, ".txt": _word_lines}
     if (lines := writers.get(path.suffix.lower())) is None:
         raise Fault("usage", f"cannot write {path}: name a .jsonl, .tsv, .csv or .txt file")
-    draft = path.with_name(f".{path.name}.draft")
     try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
+        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             file.writelines(f"{line}\n" for line in lines(contents))
-        draft.replace(path)
     except OSError as error:
         raise SetupFault("no-file", f"cannot write {path}: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _json_lines(contents: Contents) -> Iterator[str]:
