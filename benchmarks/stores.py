@@ -22,6 +22,15 @@ function void drop(string name) { G.remove(name); }
 function vector of(string name) { return G[name]; }
 function match find(vector v, string relation) { return snap(v, G.having(relation)); }
 """
+STRANGERS = """
+codebook Words from "";
+role a, b, c;
+function bool alone(string x) { return snap(embed(x), Words).found; }
+function bool bundled(string x, string y, string z) {
+    vector packed = bundle(bind(a, embed(x)), bind(b, Words[y]), bind(c, Words[z]));
+    return snap(unbind(a, packed), Words).found;
+}
+"""
 
 
 def places(bench):
@@ -74,6 +83,24 @@ def search(bench):
         row(kind, *cells, _agreement(program, words[:400], "all", generator))
 
 
+def strangers(bench):
+    words = bench.random.sample(bench.lemmas(), 43_000)
+    known, outside = words[:40_000], words[40_000:]
+    others = [bench.random.choices(known, k=len(outside)) for _ in range(2)]
+    header("codebook", "alone", "as one of 3 fields")
+
+    def measure(name, place):
+        program = sutra.compile(STRANGERS, sources={"Words": place})
+        found = program.map("alone", outside), program.map("bundled", outside, *others)
+        row(name, *map(share, found))
+
+    measure("A file", bench.write("words.txt", known))
+    for kind, new in places(bench):
+        for name, order in ((kind, known), (f"{kind}, imported sorted", sorted(known))):
+            imported(place := new(), bench.write("words.txt", order))
+            measure(name, place)
+
+
 def adding(bench):
     header("store", "substrate", "a call at 1,000, ms", "at 100,000, ms", "ratio")
     lemmas = bench.random.sample(bench.lemmas(), 100_000)
@@ -105,4 +132,4 @@ def kills(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, {f.__name__: f for f in (metaqa, search, adding, kills)}).run()
+    Bench(__doc__, {f.__name__: f for f in (metaqa, search, strangers, adding, kills)}).run()

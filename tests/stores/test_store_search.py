@@ -75,3 +75,22 @@ def test_the_local_index_is_extended_and_rebuilt_if_lost(tmp_path, words, minilm
     index.unlink()
     search(pool.EXACT_SEARCHES_FIRST + 1)
     assert index.exists()
+
+
+def test_a_store_turns_away_the_texts_that_a_file_does(place, tmp_path):
+    parts = [f"part {n * 7919 % 90_000 + 10_000}" for n in range(712)]
+    known, strangers = parts[:512], parts[512:]
+    source = """
+    codebook Parts %s "";
+    function bool knows(string text) { return snap(embed(text), Parts).found; }
+    """
+    store = sutra.compile(
+        source % "at" + "function void add(string text) { Parts.add(text); }",
+        sources={"Parts": place},
+    )
+    for start, count in ((0, 64), (64, 512)):  # its test follows it as it grows
+        store.map("add", known[start:count])
+        (path := tmp_path / "parts.txt").write_text("\n".join(known[:count]))
+        expected = sutra.compile(source % "from", sources={"Parts": path}).map("knows", strangers)
+        assert store.map("knows", strangers) == expected
+        assert all(store.map("knows", known[:count]))

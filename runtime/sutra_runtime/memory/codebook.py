@@ -23,7 +23,7 @@ from sutra_runtime.substrate.space import Space
 
 OFFSET = 0.03
 # Fewer entries than this add little to the calibration texts, and more than this add nothing.
-_MEANING_SAMPLE = (64, 2000)
+_FEWEST_SAMPLED, MOST_SAMPLED = 64, 2000
 _MIN_CACHED_TEXTS = 2048
 _ENTRIES_A_BLOCK = 1 << 16
 
@@ -288,12 +288,19 @@ class Codebook(Book):
 
     @cached_property
     def meaning(self) -> MeaningTest | None:
-        fewest, most = _MEANING_SAMPLE
-        # A store gets the space's own test, which does not depend on what else it holds.
-        if (typical := self.space.typical) is None or len(self.labels) < fewest or self.changes:
+        spread = np.linspace(0, len(self.labels) - 1, MOST_SAMPLED)
+        return self._meaning_with(distinct(spread.astype(np.intp)))
+
+    def _meaning_with(self, sample: Indices) -> MeaningTest | None:
+        """The test for everyday texts and ones like these entries."""
+        if (typical := self.space.typical) is None or len(sample) < _FEWEST_SAMPLED:
             return super().meaning
-        sample = distinct(np.linspace(0, len(self.labels) - 1, most).astype(np.intp))
+
+        def texts() -> Floats:
+            return np.concatenate([typical, unit(self.vectors(sample))])
+
+        if self.changes:  # a file for every sample would fill the cache
+            return MeaningTest.fitted(texts())
         return MeaningTest.cached(
-            self.space.cache_path(".npy", "meaning", *self._texts(sample)),
-            lambda: np.concatenate([typical, unit(self.vectors(sample))]),
+            self.space.cache_path(".npy", "meaning", *self._texts(sample)), texts
         )

@@ -35,8 +35,13 @@ class MeaningTest:
         self._margin = _ROUGH_ERROR * float(spread.mean())
 
     @classmethod
+    def fitted(cls, texts: Floats) -> "MeaningTest":
+        """The test for these unit vectors."""
+        return cls(_form(texts))
+
+    @classmethod
     def cached(cls, path: Path, texts: Callable[[], Floats]) -> "MeaningTest":
-        """The test for the unit vectors that `texts` gives."""
+        """As `fitted`, and kept at `path`."""
         return cls(cache.array(path, lambda: _form(texts())))
 
     def means_something(

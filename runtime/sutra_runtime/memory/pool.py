@@ -1,7 +1,7 @@
 """A set of vectors laid out for search, and the choice between exact search and an index."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -38,18 +38,16 @@ class Pool:
         self._open_index = index
         self._index: Index | None = None
         self._searches = 0
+        # For the latest test, since a store's may change while these entries do not.
+        self._own_meanings = lru_cache(maxsize=1)(lambda _: np.full(len(vectors), np.nan, "f4"))
 
     @cached_property
     def squared_lengths(self) -> Floats:
         return dots(self.vectors, self.vectors)
 
-    @cached_property
-    def _own_meanings(self) -> Floats:
-        return np.full(len(self.vectors), np.nan, np.float32)
-
     def own_meanings(self, positions: Indices, test: MeaningTest) -> Floats:
         """`test.of` for these, each worked out once."""
-        known = self._own_meanings
+        known: Floats = self._own_meanings(test)
         if len(new := distinct(positions[np.isnan(known[positions])])):
             known[new] = test.of(self.matrix.rows[new])
         return known[positions]

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from sutra_runtime.arrays import Floats, Indices, blocks, lengths, unit
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory import pool
-from sutra_runtime.memory.codebook import MEANING, Codebook, Entries
+from sutra_runtime.memory.codebook import MEANING, MOST_SAMPLED, Codebook, Entries
 from sutra_runtime.memory.index import Index, widening
+from sutra_runtime.memory.meaning import MeaningTest
 from sutra_runtime.stores.postgres import PostgresLink
 from sutra_runtime.stores.search import LocalSearch, Search, ServerSearch
 from sutra_runtime.stores.session import read_only
@@ -45,6 +46,7 @@ class Stored(Codebook):
         self.store, self._table, self.writable = store, table, writable
         self._live: set[int] | None = None  # once it is known
         self._recent_pools = lru_cache(maxsize=2)(self._build_pool)
+        self._recent_meaning = lru_cache(maxsize=1)(lambda s: self._meaning_with(self.intern(s)))
         self.search: Search = (
             ServerSearch(store, table)
             if store.link.searches
@@ -58,7 +60,7 @@ class Stored(Codebook):
 
     def _changed(self) -> None:
         """Drop what was worked out from the entries as they were."""
-        for derived in ("entries", "mentions"):
+        for derived in ("entries", "mentions", "meaning"):
             vars(self).pop(derived, None)
 
     def intern(self, labels: Iterable[str]) -> Indices:
@@ -114,6 +116,13 @@ class Stored(Codebook):
             vectors[is_kept] = [kept[label] for label in labels if label in kept]
         vectors[~is_kept] = super()._compute(ids[~is_kept])
         return vectors
+
+    @cached_property
+    def meaning(self) -> MeaningTest | None:
+        """Fitted to the oldest entries, and so again only when they double or one is removed."""
+        oldest = self.store.oldest(self._table, MOST_SAMPLED)
+        count = len(oldest) if len(oldest) == MOST_SAMPLED else 2 ** len(oldest).bit_length() // 2
+        return self._recent_meaning(tuple(oldest[:count]))
 
     def index_for(self, entries: Entries, queries: int) -> Index | None:
         size = len(entries.ids)
