@@ -3,13 +3,17 @@
 import json
 import subprocess
 import sys
+from functools import partial
+from unittest import mock
 
-from common import Bench, header, row, share
+import numpy as np
+from common import SUTRA, Bench, header, row, share
 
 import sutra
+from sutra_runtime.search import compiled
 
 TRIALS = 10_000
-ROLES = [f"r{i}" for i in range(101)]
+FORMS = {"declared": "r{}", "computed": '"pos_{}"'}
 BUNDLES = """
 codebook Words = ["unused"];
 role %s;
@@ -21,7 +25,21 @@ function match read(list<string> words, int field) {
     return snap(unbind(roles[field], packed), Words);
 }
 
+function match among(list<string> words, int field) {
+    vector packed = bind(roles[0], embed(words[0]));
+    loop (length(words) - 1 as i) { packed += bind(roles[i + 1], Words[words[i + 1]]); }
+    return snap(unbind(roles[field], packed), Words);
+}
+
 function match text(string word) { return snap(embed(word), Words); }
+"""
+HARD = """
+graph G from "";
+function vector entry(string word) { return G[word]; }
+function string find(vector v, bool filters) {
+    if (filters) { return snap(v, G.having("r")) ?? ""; }
+    return snap(v, G) ?? "";
+}
 """
 
 
@@ -33,29 +51,91 @@ def each(bench, program, rows, **sources):
     return [json.loads(line) for line in output.splitlines()]
 
 
+def _bundles(count, form, **options):
+    declared, used = (", ".join(map(f.format, range(count))) for f in (FORMS["declared"], form))
+    return sutra.compile(BUNDLES % (declared, f"[{used}]"), **options)
+
+
 def bundles(bench):
     sample = bench.random.sample(bench.lemmas(), 6_000)
     words, outside = sample[:1_000], sample[1_000:]
     sources = {"Words": bench.write("words.txt", words)}
-    kinds = {"declared": ", ".join(ROLES), "embedded": ", ".join(f'"pos_{i}"' for i in range(101))}
-    sizes = (2, 7, 14, 30, 100)
+    sizes = (2, 7, 14, 32, 48, 100)
     header("substrate", "roles", *(f"{n} fields" for n in sizes), "absent role", "other word")
     for substrate in ("minilm", "e5-small"):
-        for kind, roles in kinds.items():
-            source = BUNDLES % (", ".join(ROLES), f"[{roles}]")
-            program = sutra.compile(source, substrate=substrate, sources=sources)
+        for kind, form in FORMS.items():
             cells = []
             for size in sizes:
+                program = _bundles(size, form, substrate=substrate, sources=sources)
                 lines = [bench.random.choices(words, k=size) for _ in range(TRIALS)]
                 fields = [trial % size for trial in range(TRIALS)]
                 read = zip(program.map("read", lines, fields), lines, fields, strict=True)
                 results = [(m.found, m.label == line[field]) for m, line, field in read]
                 wrong = share(found and not right for found, right in results)
                 cells.append(f"{share(right for _, right in results)} / {wrong}")
+            program = _bundles(101, form, substrate=substrate, sources=sources)
             lines = [bench.random.choices(words, k=7) for _ in range(TRIALS)]
             absent = program.map("read", lines, [7 + trial % 94 for trial in range(TRIALS)])
             other = program.map("text", outside)
             row(substrate, kind, *cells, *(share(m.found for m in ms) for ms in (absent, other)))
+
+
+def strangers(bench):
+    """A text that is no entry, as one field of a bundle."""
+    header("entries", "roles", *(f"{n} fields" for n in (2, 3, 5, 7)))
+    for size in (1_000, 40_000):
+        sample = bench.random.sample(bench.lemmas(), size + 4_000)
+        words, outside = sample[:size], sample[size:]
+        sources = {"Words": bench.write("words.txt", words)}
+        for kind, form in FORMS.items():
+            cells = []
+            for count in (2, 3, 5, 7):
+                program = _bundles(count, form, sources=sources)
+                lines = [[text, *bench.random.choices(words, k=count - 1)] for text in outside]
+                taken, beside = (program.map("among", lines, [i] * len(lines)) for i in (0, 1))
+                right = share(m.label == line[1] for m, line in zip(beside, lines, strict=True))
+                cells.append(f"{share(m.found for m in taken)} / {right}")
+            row(f"{size:,}", kind, *cells)
+
+
+def agreement(bench):
+    """Two entries of near weight under noise, twins and filters, asked in every way."""
+    words = bench.random.sample(bench.lemmas(), 24_000)
+    words[-2_000:] = [word.upper() for word in words[:2_000]]
+    words = list(dict.fromkeys(words))
+    edges = [f"{word}\t{'rs'[i % 2]}\t{words[0]}" for i, word in enumerate(words)]
+    file, store = bench.write("graph.tsv", edges), bench.scratch / "graph.db"
+    subprocess.run([SUTRA, "store", "import", store, file], check=True, capture_output=True)
+
+    def opened(place=file):
+        return sutra.compile(HARD, sources={"G": place})
+
+    book, chance = opened().map("entry", words), np.random.default_rng(bench.options.seed)
+    shape = (count := 100_000), 1
+    noise = chance.standard_normal((count, book.shape[1]), np.float32) / book.shape[1] ** 0.5
+    first, second = book[chance.integers(len(book), size=(2, count))]
+    queries = first + chance.uniform(0.6, 1, shape) * second + chance.uniform(0, 2.4, shape) * noise
+    queries[::10] = first[::10] + 10 ** chance.uniform(-3, 0, shape)[::10] * noise[::10]
+    filters = (chance.random(count) < 0.3).tolist()
+    with mock.patch.multiple(compiled, kernels=None, WORTH_LOADING=np.inf):
+        exact = opened().map("find", queries, filters)
+    header("beside exact search", "queries", "another label", "found by only one")
+
+    def print_row(way, got):
+        row(way, f"{len(got):,}", *_differences(got, exact))
+
+    for name, place in (("file", file), ("store", store)):
+        print_row(f"a batch, from a {name}", opened(place).map("find", queries, filters))
+        print_row(
+            f"single calls, from a {name}",
+            list(map(partial(opened(place).call, "find"), queries, filters)),
+        )
+    row("found by exact search", f"{sum(map(bool, exact)):,}", "", "")
+
+
+def _differences(got, exact):
+    pairs = [(a, b) for a, b in zip(got, exact, strict=True) if a != b]
+    return sum(map(all, pairs)), sum(not all(pair) for pair in pairs)
 
 
 def metaqa(bench):
@@ -98,4 +178,6 @@ def router(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, {f.__name__: f for f in (bundles, metaqa, directors, router)}).run()
+    Bench(
+        __doc__, {f.__name__: f for f in (bundles, strangers, agreement, metaqa, directors, router)}
+    ).run()

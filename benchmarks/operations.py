@@ -1,14 +1,19 @@
 """A section of `speed.py`: builtins one at a time, beside the numpy or Python that does as much."""
 
 import re
+from functools import partial
 
 import numpy as np
 from common import SEARCH, header, row, seconds
-from timing import megabytes
+from timing import columns, compare, megabytes
 
 import sutra
 
 BATCH, CALLS = 2000, 100
+RANKINGS = f"""{SEARCH}
+function list<string> near(vector v) {{ return nearest(v, Words); }}
+function list<string> along(vector a, vector b) {{ return cone(a, b, Words); }}
+"""
 
 
 def unit(v):
@@ -23,11 +28,6 @@ def on_vectors(book):
 
     def along(a, b):
         return b * (np.vecdot(a, b) / np.vecdot(b, b))[..., None]
-
-    def cone(a, b):
-        ahead = unit(b) @ book.T - np.vecdot(a, unit(b))[..., None]
-        moved = np.vecdot(a, a)[..., None] - 2 * a @ book.T + 1
-        return np.argpartition(-ahead / np.sqrt(np.abs(moved) + 1e-9), 10)[..., :10]
 
     def select(a, b):
         weight = 1 / (1 + np.exp(b[..., :1] - a[..., :1]))
@@ -48,11 +48,6 @@ def on_vectors(book):
         "dot(a, b)": ("number", np.vecdot),
         "distance(a, b)": ("number", lambda a, b: np.linalg.norm(a - b, axis=-1)),
         "snap(a, Words)": ("match", lambda a, b: (a @ book.T).argmax(-1)),
-        "nearest(a, Words)": (
-            "list<string>",
-            lambda a, b: np.argpartition(-a @ book.T, 10)[..., :10],
-        ),
-        "cone(a, b, Words)": ("list<string>", cone),
     }
 
 
@@ -108,3 +103,32 @@ def _times(program, baseline, a, b):
         f"{megabytes(batch):.0f}",
         f"{ratio:.2f}",
     )
+
+
+def rankings(bench):
+    """The ten best labels in order, from both sides."""
+    columns()
+    for size in (1_000, 20_000):
+        words, sources = bench.words(size)
+        _rankings(np.array(words, object), sutra.compile(RANKINGS, sources=sources))
+
+
+def _rankings(words, program):
+    book = program.map("entry", words)
+    a, b = book[np.random.default_rng(0).integers(len(book), size=(2, BATCH))]
+
+    def best(scores):
+        top = np.argpartition(-scores, 10)[:, :10]
+        order = np.argsort(-np.take_along_axis(scores, top, 1))
+        return words[np.take_along_axis(top, order, 1)].tolist()
+
+    def cone(heading):
+        ahead = unit(heading) @ book.T - np.vecdot(a, unit(heading))[:, None]
+        moved = np.vecdot(a, a)[:, None] - 2 * a @ book.T + 1
+        return best(ahead / np.sqrt(np.abs(moved) + 1e-9))
+
+    job, towards = f"{BATCH:,} rows, {len(words):,} words", b - np.float32(0.999) * a
+    compare(f"`nearest`, {job}", lambda: program.map("near", a), "numpy", lambda: best(a @ book.T))
+    for name, heading in (("along a word", b), ("towards a word", towards)):
+        ours = partial(program.map, "along", a, heading)
+        compare(f"`cone` {name}, {job}", ours, "numpy", partial(cone, heading))

@@ -2,13 +2,13 @@
 
 import os
 import sys
+from functools import partial
 from unittest import mock
 
 import faiss
-import hnswlib
 import numpy as np
 from common import EXAMPLES, SEARCH, SUTRA, header, row, seconds, share
-from timing import Command, columns, compare, ms, once
+from timing import Command, ms, once
 
 import sutra
 
@@ -25,72 +25,46 @@ def unbound(entries, fields, generator):
     return entries.sum(axis=0)
 
 
-def _peers(book):
-    """Each gives the best entry for a query, at some breadth."""
-    graph = hnswlib.Index("ip", book.shape[1])
-    graph.init_index(len(book), M=16, ef_construction=200)
-    graph.add_items(book)
-    other = faiss.IndexHNSWFlat(book.shape[1], 16, faiss.METRIC_INNER_PRODUCT)
-    other.hnsw.efConstruction = 100
-    other.add(book)
-
-    def by_hnswlib(query, breadth):
-        graph.set_ef(breadth)
-        return graph.knn_query(query, 1)[0][0, 0]
-
-    def by_faiss(query, breadth):
-        other.hnsw.efSearch = breadth
-        return other.search(query[None], 1)[1][0, 0]
-
-    return {"hnswlib": by_hnswlib, "faiss": by_faiss}
+def single(bench):
+    """Every query is new, so that nothing about it is remembered."""
+    header("query", "ms", "same as a batch", "exact numpy, ms", "faiss: ef, recall, ms")
+    words, generator = bench.lemmas(), np.random.default_rng(bench.options.seed)
+    program = sutra.compile(SEARCH, sources={"Words": bench.write("words.txt", words)})
+    book = program.map("entry", words)
+    peer = faiss.IndexHNSWFlat(book.shape[1], 16, faiss.METRIC_INNER_PRODUCT)
+    peer.hnsw.efConstruction = 100
+    peer.add(book)
+    for fields in (3, 5, 7):
+        entries = book[generator.integers(len(book), size=(fields, 2100))]
+        _single(f"from {fields} fields", program, book, unbound(entries, fields, generator), peer)
 
 
-def index(bench):
-    columns("same as exact")
-    generator, films = (
-        np.random.default_rng(bench.options.seed),
-        sorted(bench.edges()["directed_by"]),
-    )
-    for name, words in (("lemmas", bench.lemmas()), ("films", films)):
-        program = sutra.compile(SEARCH, sources={"Words": bench.write("words.txt", words)})
-        book = program.map("entry", words)
-        peers = _peers(book) if name == "lemmas" else {}
-        for fields in (3, 7):
-            queries = unbound(
-                book[generator.integers(len(book), size=(fields, 2000))], fields, generator
-            )
-            _index(
-                f"one `snap`, {len(words):,} {name}, {fields} fields", program, book, queries, peers
-            )
+def _single(job, program, book, queries, peer):
+    def each(ask, some):
+        answers = []
+        return once(lambda: answers.extend(map(ask, some))) / len(some), answers
 
-
-def _index(job, program, book, queries, peers):
-    single = [program.call("find", query).label for query in queries]
-    same = share(a == b.label for a, b in zip(single, program.map("find", queries), strict=True))
-    some, options = queries[:400], {"calls": 400, "repeats": 3}
-
-    def ours():
-        return [program.call("find", query) for query in some]
-
-    compare(job, ours, "exact numpy", lambda: [(book @ q).argmax() for q in some], same, **options)
-    best = (some @ book.T).max(axis=1)
-    for name, search in peers.items():
-        for breadth in (16 << step for step in range(9)):
-
-            def theirs(search=search, breadth=breadth):
-                return [search(query, breadth) for query in some]
-
-            if (recall := np.mean(np.vecdot(book[theirs()], some) > best - 1e-4)) >= 0.995:
-                break
-        compare(
-            "the same", ours, f"{name}, ef {breadth}, recall {recall:.1%}", theirs, "", **options
-        )
+    each(partial(program.call, "find"), queries[:100])
+    took, matches = each(partial(program.call, "find"), queries := queries[100:])
+    same = share(a[:3] == b[:3] for a, b in zip(matches, program.map("find", queries), strict=True))
+    best, theirs = np.concatenate([(q @ book.T).max(axis=1) for q in np.split(queries, 8)]), {}
+    for breadth in (16 << step for step in range(9)):
+        peer.hnsw.efSearch = breadth
+        time, scores = each(lambda query: peer.search(query[None], 1)[0][0, 0], queries)
+        recall = np.mean(np.array(scores) > best - 1e-4)
+        for level in (0.995, 1):
+            if recall >= level:
+                theirs.setdefault(level, f"{breadth}, {recall:.2%}, {ms(time)}")
+        if recall == 1:
+            break
+    exact, _ = each(lambda query: (book @ query).argmax(), queries[:100])
+    row(job, ms(took), same, ms(exact), "; ".join(dict.fromkeys(theirs.values())))
 
 
 def million(bench):
     header(
-        "`random:384` entries", "indexing, s", "GB", "a later first answer, ms",
-        "reading the index, ms", "snap of an entry, ms", "from 2 fields, ms", "from 3 fields, ms",
+        "`random:384` entries", "a first run, s", "GB", "a later first answer, ms",
+        "reading the vectors, ms", "snap of an entry, ms", "from 2 fields, ms", "from 3 fields, ms",
     )  # fmt: skip
     for count in (100_000, 1_000_000):
         cache = bench.scratch / f"cache-{count}"

@@ -16,7 +16,6 @@ from sentence_transformers import SentenceTransformer
 from timing import Command, columns, compare, ms, once
 
 import sutra
-from sutra_runtime.memory import kernels
 from sutra_runtime.substrate.space import open_space
 
 SCRIPT = """
@@ -51,7 +50,7 @@ function list<string> unpack(vector packed) {
 
 def fields(bench):
     columns("right")
-    for count, size in ((10_000, 1_000), (2_000, 10_000)):
+    for count, size in ((10_000, 1_000), (2_000, 10_000), (1_000, 40_000)):
         _fields(bench, count, size)
 
 
@@ -102,19 +101,18 @@ def _fields(bench, count, size):
             calls=200,
         )
 
-    one_call(f"`unpack`, one call, {size:,} words", "field by field", unpack)
-    one_call("the same", "roles stacked", unpack_one)
-    with mock.patch.object(kernels, "_int8_is_fast", lambda: False):
-        one_call("the same, without int8", "field by field", unpack)
-        keys, entries = roles.numpy(), book.numpy()
-        compare(
-            f"`unpack`, {job}, without int8",
-            lambda: program.map("unpack", packed),
-            "numpy",
-            lambda: [((packed * key) @ entries.T).argmax(axis=1) for key in keys],
-            "",
-            repeats=5,
-        )
+    one_call(f"`unpack`, one call, {size:,} words", "roles stacked", unpack_one)
+    source = (bench.options.programs / "fields.su").read_text("utf-8")
+    alone = sutra.compile(
+        f"{source} function string first(vector v) {{ return read(a, v); }}", sources=sources
+    )
+    compare(
+        f"one field alone, {job}",
+        lambda: alone.map("first", packed),
+        "torchhd, one field",
+        lambda: torchhd.dot_similarity(torchhd.bind(tensor, roles[0]), book).argmax(-1),
+        "",
+    )
 
 
 def records(bench):
@@ -230,7 +228,8 @@ if __name__ == "__main__":
         records,
         graph,
         embedding,
-        scale.index,
+        operations.rankings,
+        scale.single,
         scale.million,
         scale.growth,
         operations.builtins,

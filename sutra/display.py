@@ -8,7 +8,7 @@ import numpy as np
 from sutra.check.program import Module
 from sutra.diagnostics import one_line
 from sutra.types import VECTOR
-from sutra.values import Prefix, Slate, plain, show, show_item, to_json
+from sutra.values import LISTS, Slate, plain, show, show_item, to_json
 from sutra_runtime.arrays import Floats, lengths, unit
 from sutra_runtime.backend import ARRAYS, on_host
 from sutra_runtime.faults import Fault, quote
@@ -16,6 +16,9 @@ from sutra_runtime.memory.codebook import Book
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches
 from sutra_runtime.records.records import Records
+from sutra_runtime.search.collection import Collection
+from sutra_runtime.search.planner import search
+from sutra_runtime.search.query import Query
 from sutra_runtime.sheets import Cell, Sheet
 
 SHOWN = 40
@@ -25,19 +28,20 @@ _WORTH_EMBEDDING = 5000
 
 def _known(module: Module, vector: Floats) -> Iterator[tuple[float, str]]:
     """The cosines with the nearest entries of each codebook, and with the texts embedded so far."""
-    query, width = unit(vector)[0], vector.shape[1]
+    width = vector.shape[1]
     books = [s.place for s in module.context.globals.values() if isinstance(s.place, Book)]
-    tables: list[tuple[Sequence[str], Floats]] = [
-        (book.names(book.entries.ids), book.entries.pool.matrix.rows)
+    tables: list[tuple[Sequence[str], Collection]] = [
+        (book.names(book.entries.ids), book.entries.collection)
         for book in books
         if len(book.entries.ids) > 0
         and (book.is_embedded or len(book.entries.ids) <= _WORTH_EMBEDDING)
     ]
     if texts := module.world.embedded():
-        tables.append((list(texts), unit(np.concatenate(list(texts.values())))))
-    for labels, rows in tables:
-        cosines = rows @ query if rows.shape[1] == width else query[:0]
-        yield from ((float(cosines[i]), labels[i]) for i in np.argsort(-cosines)[:3])
+        tables.append((list(texts), Collection.of(np.concatenate(list(texts.values())))))
+    for labels, within in tables:
+        if within.width == width:
+            (best,), (cosines,) = search(within, Query(unit(vector), min(3, within.count)))
+            yield from zip(cosines.tolist(), [labels[i] for i in best], strict=True)
 
 
 def vector_text(module: Module, vector: Floats) -> str:
@@ -83,7 +87,7 @@ def text(module: Module, value: Any) -> str:
     if isinstance(value, Book):
         names = Nodes.one_set(value, value.entries.ids)  # type: ignore[arg-type]
         return one_line(f"{value.name}: {nodes_text(names)}")
-    if isinstance(value, tuple | Prefix) and any(type(v) in (Matches, *ARRAYS) for v in value):
+    if isinstance(value, LISTS) and any(type(v) in (Matches, *ARRAYS) for v in value):
         more = [f"and {len(value) - SHOWN:,} more"] * (len(value) > SHOWN)
         return "\n".join(
             [*(f"[{i}] {text(module, v)}" for i, v in enumerate(value[:SHOWN])), *more]
@@ -94,7 +98,7 @@ def text(module: Module, value: Any) -> str:
 
 def table(value: Any) -> Sheet | None:
     """Matches, records and rows, one to a row."""
-    items = list(value[:SHOWN]) if type(value) in (tuple, Prefix) else [value]
+    items = list(value[:SHOWN]) if type(value) in LISTS else [value]
     note = (
         f"The first {SHOWN} of {len(value):,}." if items != [value] and len(value) > SHOWN else ""
     )
@@ -117,7 +121,7 @@ def labelled_vectors(value: Any) -> tuple[list[str], Floats] | None:
     """What a heat map can show: a small codebook, or a list or map of vectors."""
     if isinstance(value, Book) and 1 < len(value.entries.ids) <= SHOWN:
         return value.listing(), value.vectors(value.in_order(value.entries.ids))
-    pairs = dict(enumerate(value)) if type(value) in (tuple, Prefix) else value
+    pairs = dict(enumerate(value)) if type(value) in LISTS else value
     if (
         isinstance(pairs, dict)
         and 1 < len(pairs) <= SHOWN

@@ -1,6 +1,7 @@
 """Source in, values or diagnostics out. Every front end that runs a program goes through here."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +41,9 @@ class Program:
         self._origin = source, options, Path.cwd()
         keep_freed_memory()
 
-    @property
+    @cached_property
     def functions(self) -> Mapping[str, ir.Function]:
-        return self._module.functions
+        return {name: f for name, f in self._module.functions.items() if ir.PRIME not in name}
 
     def function(self, name: str) -> ir.Function:
         if name not in self.functions:

@@ -14,7 +14,8 @@ from sutra.source import Span
 from sutra.types import Type
 from sutra.world import World
 
-PRIME = "'"  # follows the name of a global that has been declared again, as a REPL allows
+PRIME = "'"  # follows the name of a global that has been declared again, as a REPL allows,
+# and that of a function in the name of a copy of it
 
 
 class Const(NamedTuple):
@@ -121,6 +122,7 @@ class While(NamedTuple):
     span: Span
     counter: int | None = None  # if the condition is `counter < count`, that slot
     preview: Block = ()  # what of the body is run for many rounds ahead, to fill caches
+    preview_from: int = 2  # fewer rounds are not worth that
 
 
 class Return(NamedTuple):
@@ -208,25 +210,40 @@ def callees_first(functions: Mapping[str, Function]) -> list[str]:
     return order
 
 
-def reaching(
-    functions: Mapping[str, Function], trait: Callable[[Apply], bool]
-) -> Callable[[Statement], bool]:
-    """A test for a builtin that has this trait, or a call that may come to one."""
+def reaching(functions: Mapping[str, Function], test: Callable[[Statement], bool]) -> set[str]:
+    """The functions that have such a node, or a call that may come to one."""
     callers: dict[str | None, set[str]] = defaultdict(set)
     for name, function in functions.items():
         for node in walk(*function.body):
             if isinstance(node, Call):
                 callers[node.function].add(name)
-            elif isinstance(node, Apply) and trait(node):
+            elif test(node):
                 callers[None].add(name)
     found, pending = set[str](), callers[None]
     while pending:
         found |= pending
         pending = {caller for name in pending for caller in callers[name]} - found
+    return found
 
-    def test(node: Statement) -> bool:
-        if isinstance(node, Call):
-            return node.function in found
+
+def applying(
+    functions: Mapping[str, Function], trait: Callable[[Apply], bool]
+) -> Callable[[Statement], bool]:
+    """A test for a builtin that has this trait, or a call that may come to one."""
+
+    def has_it(node: Statement) -> bool:
         return isinstance(node, Apply) and trait(node)
 
-    return test
+    found = reaching(functions, has_it)
+    return lambda node: node.function in found if isinstance(node, Call) else has_it(node)
+
+
+def is_store(node: Statement) -> bool:
+    return isinstance(node, Const) and getattr(node.value, "changes", False)
+
+
+def store_users(functions: Mapping[str, Function]) -> set[str]:
+    """The functions that may meet a store: by its name, or in a global that the top level set."""
+    if "" not in (named := reaching(functions, is_store)):
+        return named
+    return named | reaching(functions, lambda node: isinstance(node, LoadGlobal))

@@ -6,20 +6,21 @@ from typing import assert_never
 from sutra import ir
 from sutra.check.program import Module
 from sutra.diagnostics import one_line
-from sutra.prelude import memory
+from sutra.prelude import fields
+from sutra.prelude.builtin import Builtin
+from sutra.types import ENTRIES
 from sutra.values import show_item
-from sutra_runtime.memory import pool
 from sutra_runtime.memory.codebook import Book
-from sutra_runtime.memory.kernels import MIN_ROUGH_QUERIES
 from sutra_runtime.records import capacity
 from sutra_runtime.records.layout import RecordType
+from sutra_runtime.search.planner import Need, describe
 
 _INDENT = "    "
 _LONGEST = 88
 
 
 def _constant(value: object) -> str:
-    if isinstance(value, Book | RecordType):
+    if isinstance(value, Book | RecordType | fields.Pairing | Builtin):
         return value.name
     if isinstance(value, tuple):
         return (
@@ -76,6 +77,9 @@ def _text(node: ir.Statement, names: list[str], depth: int = 0) -> str:
             return "step"
         case ir.Apply(builtin):
             name = {"_pack": "list", "print": "show"}.get(builtin.name, builtin.name.strip("_.()"))
+            name = (
+                builtin.run.__name__ if builtin in (fields.SNAP_FIELD, fields.SNAP_TEXT) else name
+            )
             return _call(str(builtin.returns) if name in ("<lambda>", "internal") else name, parts)
         case ir.Call(function):
             return _call(function, parts)
@@ -87,26 +91,27 @@ def _text(node: ir.Statement, names: list[str], depth: int = 0) -> str:
             assert_never(node)
 
 
-def _method(book: Book | None) -> str:
+def _method(book: Book | None, node: ir.Apply) -> str:
     if book is None or book.changes:
-        return "exact, or through an index if it is large when the program runs"
-    size, width = len(book.labels), book.space.stated_width
+        return "chosen when the program runs, by the number of entries"
     if type(book).comparison is not Book.comparison:
-        return f"{size:,} labels, compared with what was learnt of each"
-    method = f"{size:,} entries, exact; from {MIN_ROUGH_QUERIES} queries, int8 and then exact"
-    if pool.wants_index(size, width or 384, 1):
-        method += f"; single queries through {pool.index_name(book.space)}"
+        return f"{len(book.labels):,} labels, compared with what was learnt of each"
+    size = len(book.labels), book.space.stated_width or 384, book.space.device is not None
+    method = f"{len(book.labels):,} entries, by {describe(*size, Need.VERDICT)}"
+    if node.builtin is fields.SNAP_FIELD:
+        return f"the whole bundle, first by {describe(*size, Need.GUESS)}; then {method}"
     return method
 
 
 def _searches(functions: Mapping[str, ir.Function]) -> Iterator[str]:
     nodes = ir.walk(*(step for function in functions.values() for step in function.body))
-    snaps = (memory.snap_vector, memory.snap_text, memory.snap_to_literals)
-    found = [node for node in nodes if isinstance(node, ir.Apply) and node.builtin.run in snaps]
+    found = [node for node in nodes if isinstance(node, ir.Apply) and node.builtin.searches]
     for node in sorted(found, key=lambda node: node.span.start):
-        values = (part.value for part in ir.walk(node.args[1]) if isinstance(part, ir.Const))
+        params = zip(node.builtin.params.values(), node.args, strict=True)
+        places = ir.walk(*(arg for param, arg in params if param.type == ENTRIES))
+        values = (part.value for part in places if isinstance(part, ir.Const))
         book = next((value for value in values if isinstance(value, Book)), None)
-        yield f"{node.span}: snap{f' in {book.name}' if book else ''}: {_method(book)}"
+        yield f"{node.span}: snap{f' in {book.name}' if book else ''}: {_method(book, node)}"
 
 
 def _load(record: RecordType) -> str:
@@ -134,6 +139,6 @@ def explain(module: Module, optimised: Mapping[str, ir.Function]) -> str:
             (_load(type.record) for type in module.context.records.values() if type.record),
         ),
     ):
-        lines = "".join(f"\n{_INDENT}{line}" for line in found)
+        lines = "".join(f"\n{_INDENT}{line}" for line in dict.fromkeys(found))
         sections += [f"{title}:{lines}"] if lines else []
     return "\n\n".join(sections)

@@ -8,9 +8,10 @@ import numpy as np
 
 from sutra.evaluate import columns
 from sutra.evaluate.columns import Column
-from sutra.types import FUZZY, NODES, NUMBER, SCALARS, VECTOR, Type
+from sutra.types import FUZZY, MATCH, NODES, NUMBER, SCALARS, VECTOR, Type, list_of
 from sutra.values import plain
 from sutra_runtime.backend import ARRAYS, Backend, concatenate, take
+from sutra_runtime.memory.matches import Ranking
 
 
 def guesses(column: Column, count: int) -> Sequence[Any]:
@@ -30,6 +31,13 @@ def export(column: Column, type: Type, count: int, args: list[Column], backend: 
     values = columns.each(column, count)
     if type in SCALARS and not backend.is_foreign:
         return list(values)
+    if (
+        type == list_of(MATCH)
+        and isinstance(column, list)
+        and all(isinstance(c, Ranking) for c in column)
+    ):
+        homes = {home: home.matches().plain() for home in {ranking.home for ranking in column}}
+        return [homes[ranking.home][ranking.start : ranking.stop] for ranking in column]
     if type.name == "list" and type.args[0] in SCALARS and not backend.is_foreign:
         return list(map(list, values))
     return [plain(value, backend) for value in values]

@@ -18,7 +18,7 @@ from sutra.evaluate.lifting import isolate
 from sutra.evaluate.machine import Machine
 from sutra.optimise.program import optimise
 from sutra.options import Options
-from sutra.types import VECTOR, Type
+from sutra.types import NODES, VECTOR, Type
 from sutra_runtime.algebra.binding import name_of
 from sutra_runtime.faults import Fault
 
@@ -65,7 +65,12 @@ class Runner:
         if self._watch or not self._options.optimise:
             return written
         with stack.room:
-            return optimise(module.world, written, bool(module.session.stores), self._inherited)
+            return optimise(
+                module.world,
+                written,
+                bool(module.session.stores and self._inherited),
+                self._inherited,
+            )
 
     @cached_property
     def _machine(self) -> Machine:
@@ -74,8 +79,19 @@ class Runner:
     @cached_property
     def writers(self) -> set[str]:
         """The functions that may change a store."""
-        writes = ir.reaching(self.plan, lambda node: node.builtin.writes)
-        return {name for name, f in self.plan.items() if any(map(writes, ir.walk(*f.body)))}
+        return ir.reaching(self.plan, lambda n: isinstance(n, ir.Apply) and n.builtin.writes)
+
+    @cached_property
+    def _store_users(self) -> set[str]:
+        if not self.module.session.stores:
+            return set()
+        if self._inherited:
+            return set(self.plan)
+        written = {"": self.module.top, **self.module.functions}
+        takes_nodes = (
+            n for n, f in written.items() if any(t.holds(NODES) for t in f.parameters.values())
+        )
+        return {*ir.store_users(written), *takes_nodes}
 
     def rows_at_once(self, name: str, inputs: Sequence[Any]) -> int:
         """Larger batches are faster, but hold more vectors.
@@ -91,8 +107,9 @@ class Runner:
         return min(max(_MOST_VALUES // values, ROWS_A_BATCH), _MOST_ROWS)
 
     def _transaction(self, name: str) -> AbstractContextManager[None]:
-        session = self.module.session
-        return session.transaction(name in self.writers) if session.stores else nullcontext()
+        if name not in self._store_users:
+            return nullcontext()
+        return self.module.session.transaction(name in self.writers)
 
     @cached_property
     def globals(self) -> dict[str, Any]:

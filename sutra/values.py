@@ -4,7 +4,7 @@
 |---|---|
 | `int`, `number`, `bool`, `string` | `int`, `float`, `bool`, `str` |
 | `fuzzy` | `Fuzzy` |
-| `list`, `tuple` | `tuple`, or `Prefix` |
+| `list`, `tuple` | `tuple`, `Prefix` or `Ranking` |
 | `map`, `dict` | `dict`, or with vector keys `VectorMap` or `Slate` |
 | `Axon` | `Slate` |
 | `vector`, `match`, `nodes` | an array, `Matches` or `Nodes` of one row |
@@ -27,7 +27,7 @@ from sutra_runtime.backend import ARRAYS, Backend, on_host
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Book, VectorList
 from sutra_runtime.memory.graph import Nodes
-from sutra_runtime.memory.matches import Match, Matches
+from sutra_runtime.memory.matches import Match, Matches, Ranking
 from sutra_runtime.records.records import Records
 
 MAX_OUTPUT = 100_000_000
@@ -63,6 +63,9 @@ class Prefix(Sequence[Any]):
 
     def __hash__(self) -> int:
         return hash(tuple(self))
+
+
+LISTS = tuple, Prefix, Ranking
 
 
 class VectorMap(NamedTuple):
@@ -136,6 +139,8 @@ def _plain(value: Any, backend: Backend | None) -> Any:
                     strict=True,
                 )
             )
+        case Ranking():
+            return value.together().plain()
         case tuple() | Prefix():
             return [_plain(item, backend) for item in value]
         case dict():

@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from sutra_runtime.probe import analogies, probe
 from sutra_runtime.probe.training import Method
+from sutra_runtime.search import compiled
 from sutra_runtime.substrate.space import open_space
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -45,6 +46,18 @@ def vocabulary(minilm):
     tokens = (minilm.checkpoint.files / "vocab.txt").read_text("utf-8").splitlines()
     words = [token for token in tokens if token.isascii() and token.isalpha() and len(token) > 3]
     return [words[i * 7919 % len(words)] for i in range(len(words))]
+
+
+@pytest.fixture
+def kernels(monkeypatch):
+    """Call it to say whether searches may use the compiled kernels."""
+
+    def use(is_loaded):
+        monkeypatch.setattr(compiled, "kernels", None)
+        monkeypatch.setattr(compiled, "WORTH_LOADING", float("inf"))
+        return compiled.load() if is_loaded else None
+
+    return use
 
 
 @pytest.fixture

@@ -68,6 +68,7 @@ class Backend:
 
     def __init__(self, name: str = "numpy", device: str | None = None) -> None:
         self.is_foreign = name == "torch"
+        self.accelerator: Any = None  # torch's device, unless that is the CPU
         if name not in ("numpy", "torch"):
             raise Fault("usage", f"there is no backend `{name}`", "choose numpy or torch")
         if not self.is_foreign:
@@ -81,6 +82,7 @@ class Backend:
             help = "choose cpu, or cuda or mps on a machine that has one"
             raise Fault("usage", f"torch cannot use the device `{device}` here", help) from None
         ARRAYS.add(torch.Tensor)
+        self.accelerator = None if self._device.type == "cpu" else self._device
 
     def array(self, array: Any) -> Any:
         """One of numpy's or torch's, as this backend's own."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sutra import foreign, ir, types
 from sutra.check.notes import Choice, Note, Notes
+from sutra.check.origins import Origins
 from sutra.diagnostics import Diagnostic
 from sutra.options import Options
 from sutra.source import Span
@@ -90,6 +91,7 @@ class Context:
         self.places: dict[str, Span] = {}  # where each record, and each `Record.field`, is declared
         self.notes: Notes | None = None
         self.inherited: dict[str, Symbol] = {}  # from earlier cells, and free to be declared again
+        self.origins: Origins | None = None
         self.homes: dict[str, World] = {}  # the worlds of globals, if there are two
 
     def inherit(self, earlier: Context, renewed: Collection[str]) -> None:
@@ -101,6 +103,7 @@ class Context:
         }
         self.rows |= {name: type for name, type in earlier.rows.items() if name not in renewed}
         self.graphs += [s.place for s in self.globals.values() if isinstance(s.place, Graph)]
+        self.origins = earlier.origins
         self.axon_items = earlier.axon_items | self.axon_items
         self.session, self.homes, self.named_space = (
             earlier.session,

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sutra import ir
-from sutra.check import data, expressions, nesting, records, spaces, statements
+from sutra.check import data, expressions, nesting, records, snaps, spaces, statements
 from sutra.check.context import Context, Signature, TooManyMistakes
 from sutra.check.notes import Notes
+from sutra.check.origins import Origins
 from sutra.diagnostics import Diagnostic, SutraError, UsageError, in_order, reporting
 from sutra.options import Options
 from sutra.prelude import algebra
@@ -84,6 +85,9 @@ def examine(
         if not set((axon_items := cx.axon_items).values()) - {VECTOR}:
             break
     functions = {"": ir.Function("", {}, VOID, cx.body.slots, tuple(body)), **cx.functions}
+    if not cx.diagnostics:
+        cx.origins = Origins(functions, cx.origins)
+        functions = snaps.specialised(functions, cx.origins)
     has_probe = any(getattr(s.place, "space", None) is CONCEPTS for s in cx.globals.values())
     if cx.diagnostics or not has_probe:
         return cx, functions, {}
@@ -180,6 +184,7 @@ def _world(
         )
         scheme = binding.scheme(options.binding or settings.get("binding", binding.DEFAULT))
         backend = Backend(options.backend, options.device)
+        space.device = backend.accelerator
     return World(space, scheme, backend), problems
 
 

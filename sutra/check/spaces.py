@@ -22,7 +22,7 @@ RESULT = ""
 Homes = dict[tuple[str, str], World]
 """For a function, and a parameter's name or `RESULT`: the world of those vectors."""
 
-_EMBEDDING = (algebra.embed, memory.snap_to_literals)
+_EMBEDDING = (algebra.embed, memory.snap_to_literals, memory.literals)
 
 
 class _Space:

@@ -14,7 +14,7 @@ from sutra.source import Span
 from sutra_runtime.arrays import Indices
 from sutra_runtime.faults import Fault
 
-_SCRATCH_STEPS = 1000
+_SCRATCH_STEPS, _MOST_FORESEEN = 1000, 16_384
 
 
 class Abandoned(Exception):
@@ -37,6 +37,7 @@ class Batch:
         self.prints: dict[int, list[str]] = {}
         self.depth = 0
         self.is_scratch = False
+        self.foreseen: dict[object, Column] = {}  # answers that loops have asked for ahead
         self._write = write
         self._failed = np.zeros(count, dtype=bool)
         self._max_steps = max_steps
@@ -49,7 +50,9 @@ class Batch:
         """A batch that starts as copies of one row, and whose prints and faults no one sees."""
         globals = {name: take(column, row) for name, column in self.globals.items()}
         batch = Batch(count, globals, _SCRATCH_STEPS, None)
-        batch.is_scratch = True
+        if len(self.foreseen) > _MOST_FORESEEN:
+            self.foreseen.clear()
+        batch.is_scratch, batch.foreseen = True, self.foreseen
         return batch
 
     def fail(self, rows: Indices, diagnostic: Diagnostic) -> None:

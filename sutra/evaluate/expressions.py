@@ -10,7 +10,7 @@ import numpy as np
 from sutra import ir
 from sutra.diagnostics import Diagnostic
 from sutra.evaluate.batch import Abandoned, Batch, Frame
-from sutra.evaluate.columns import Column, Part, merge, take
+from sutra.evaluate.columns import Column, Part, each, merge, take
 from sutra.evaluate.lifting import ROW_FAULTS, Lifted, isolate, lift
 from sutra.prelude.builtin import COPYING
 from sutra.source import Span
@@ -18,6 +18,7 @@ from sutra.stack import MAX_CALL_DEPTH
 from sutra.values import copying_steps
 from sutra.world import World
 from sutra_runtime.arrays import Indices
+from sutra_runtime.backend import ARRAYS, on_host
 from sutra_runtime.faults import Fault, SetupFault
 
 Value = Callable[[Frame], Column]
@@ -146,12 +147,15 @@ class Expressions(ABC):
         lifted = lift(node.builtin, len(operands), node.world or self._world)
         if self._watch and (tell := self._watch(node)):
             lifted = _telling(lifted, tell)
+        searches = node.builtin.searches
 
         def apply(frame: Frame) -> Column:
             args = []
             for operand in operands:  # before Python 3.12, a comprehension costs a call
                 args.append(operand(frame))
             try:
+                if searches and ((batch := frame.batch).foreseen or batch.is_scratch):
+                    return _foreseeing(lifted, node, args, frame)
                 return lifted(args, frame.count)
             except ROW_FAULTS as error:
                 parts, faults = isolate(lifted, args, np.arange(frame.count), error)
@@ -239,6 +243,22 @@ def _telling(lifted: Lifted, tell: Callable[[list[Column], Column], object]) -> 
         return result
 
     return run
+
+
+def _foreseeing(lifted: Lifted, node: ir.Apply, args: list[Column], frame: Frame) -> Column:
+    """Keep a search's answers if they are asked for ahead, and use one if it has been."""
+
+    def question(*row: Any) -> object:
+        plain = [on_host(arg).tobytes() if type(arg) in ARRAYS else arg for arg in row]
+        return node.builtin.run, node.world, *plain
+
+    known, count = frame.batch.foreseen, frame.count
+    if not frame.batch.is_scratch:
+        return (count == 1 and known.get(question(*args))) or lifted(args, count)
+    answers = lifted(args, count)
+    questions = map(question, *[each(arg, count) for arg in args])
+    known.update(zip(questions, each(answers, count), strict=True))
+    return answers
 
 
 def _storing(slot: int, value: Value) -> Value:

@@ -60,7 +60,7 @@ def _on_backend(
 
     def carried(*args: Any) -> Any:
         result = run(*moved(args, backend.array if builtin.native else on_host))
-        if builtin.native and taken and not _is_finite(result):
+        if builtin.native and taken and not builtin.searches and not _is_finite(result):
             run(*moved(args, on_host))  # numpy raises where torch only gives infinity
         return backend.array(result) if builtin.returns == VECTOR else result
 
@@ -78,17 +78,14 @@ def _batched(run: Callable[..., Any], params: list[Param]) -> Lifted:
     stacked = [param.type.is_stacked for param in params]
     shared = [i for i, param in enumerate(params) if not param.each]
 
-    def once(args: list[Column]) -> Column:
-        if listed:
-            args = args.copy()
-            for i in listed:
-                args[i] = args[i] if type(args[i]) is list else [args[i]]
-        result = run(*args)
-        return result[0] if type(result) is list and len(result) == 1 else result
-
     def grouped(args: list[Column], count: int) -> Column:
         if count == 1 or not (uneven := [i for i in shared if type(args[i]) is list]):
-            return once(args)
+            if listed:
+                args = args.copy()
+                for i in listed:
+                    args[i] = args[i] if type(args[i]) is list else [args[i]]
+            result = run(*args)
+            return result[0] if type(result) is list and len(result) == 1 else result
         keys = [[*map(kin, args[i])] if stacked[i] else _identities(args[i]) for i in uneven]
         groups: dict[object, list[int]] = defaultdict(list)
         for row, key in enumerate(keys[0] if len(keys) == 1 else zip(*keys, strict=True)):
@@ -100,7 +97,7 @@ def _batched(run: Callable[..., Any], params: list[Param]) -> Lifted:
                 arg[rows[0]] if i in uneven and not stacked[i] else take(arg, positions)
                 for i, arg in enumerate(args)
             ]
-            parts.append((positions, once(group)))
+            parts.append((positions, grouped(group, 1)))
         return merge(parts, count)
 
     return grouped

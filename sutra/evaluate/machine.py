@@ -133,7 +133,7 @@ class Machine(Expressions):
             size = min(max(done, _FIRST_LOOK), _FURTHEST_LOOK)
             if done % size or (done < _FURTHEST_LOOK and done & (done - 1)):
                 return
-            if (count := min(size, total(frame) - done)) > 1:
+            if (count := min(size, total(frame) - done)) >= node.preview_from:
                 scratch = frame.batch.scratch(frame.rows, count)
                 slots = [*frame.slots]
                 slots[counter] = list(range(done, done + count))

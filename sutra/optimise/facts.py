@@ -5,41 +5,54 @@ from collections.abc import Mapping
 
 from sutra import ir
 from sutra.prelude.builtin import COPYING
+from sutra.prelude.fields import SNAP_FIELD
 from sutra.types import BOOKS, ENTRIES, MATCH, NODES, VOID
 from sutra.world import World
 
 _FROM_MEMORY = (*BOOKS, ENTRIES, MATCH, NODES)
 
 
-def _is_slow(node: ir.Apply) -> bool:
+def _varies(node: ir.Apply) -> bool:
     """A literal's answer is remembered after the first time."""
-    return node.builtin.slow and not all(isinstance(arg, ir.Const) for arg in node.args)
+    return not all(isinstance(arg, ir.Const) for arg in node.args)
+
+
+def _looks_up(node: ir.Apply) -> bool:
+    """Whether its result may depend on what is in a store, if it is given one."""
+    types = (param.type for param in node.builtin.params.values())
+    return not node.builtin.topic or any(t.holds(kind) for t in types for kind in _FROM_MEMORY)
 
 
 class Facts:
     def __init__(
-        self, world: World, functions: Mapping[str, ir.Function], has_stores: bool
+        self, world: World, functions: Mapping[str, ir.Function], inherits_stores: bool
     ) -> None:
         self.world, self.functions = world, functions
-        self._has_stores = has_stores
         nodes = [node for function in functions.values() for node in ir.walk(*function.body)]
         sets = Counter(node.name for node in nodes if isinstance(node, ir.StoreGlobal))
         self.fixed = {name for name, count in sets.items() if count == 1}
-        self.writes = ir.reaching(functions, lambda node: node.builtin.writes)
-        self.is_slow = ir.reaching(functions, _is_slow)
+        self.writes = ir.applying(functions, lambda node: node.builtin.writes)
+        self.is_slow = ir.applying(functions, lambda node: node.builtin.slow and _varies(node))
+        self.searches = ir.applying(functions, lambda node: node.builtin.searches)
+        self.searches_alone = ir.applying(
+            functions, lambda node: node.builtin.searches and node.builtin is not SNAP_FIELD
+        )
+        self._globals_change = inherits_stores or "" in ir.store_users(functions)
 
-    def is_pure(self, node: ir.Statement) -> bool:
-        """Whether this step gives the same for the same arguments, and does nothing else."""
+    def is_pure(self, node: ir.Statement, amid_writes: bool = False) -> bool:
+        """Whether, within one call, this gives the same for the same arguments, and no more."""
         if not isinstance(node, ir.Apply):
             return False
-        builtin = node.builtin
-        if builtin.returns == VOID or builtin.run in COPYING:  # copying counts as steps
+        if node.builtin.returns == VOID or node.builtin.run in COPYING:  # copying counts as steps
             return False
-        types = (param.type for param in builtin.params.values())
-        looks = any(type.holds(kind) for type in types for kind in _FROM_MEMORY) or any(
-            isinstance(arg, ir.Const) and getattr(arg.value, "changes", False) for arg in node.args
-        )
-        return not (self._has_stores and (looks or not builtin.topic))
+        return not (amid_writes and (_looks_up(node) or any(map(ir.is_store, node.args))))
+
+    def is_lasting(self, node: ir.Apply) -> bool:
+        """Whether a pure step on constants gives the same in every call."""
+        if any(map(ir.is_store, node.args)):
+            return False
+        has_global = (isinstance(part, ir.LoadGlobal) for part in ir.walk(node))
+        return not (self._globals_change and _looks_up(node) and any(has_global))
 
 
 class Scope:

@@ -1,7 +1,7 @@
-"""Letting a loop embed its texts in batches.
+"""Letting a loop embed its texts, and search, in batches.
 
-Before some rounds run one by one, the part of the body that leads to an embedding is run for all
-of them together, on a scratch batch. That only fills caches, so it cannot change a result.
+Before some rounds run one by one, the part of the body that leads to an embedding or a snap is
+run for all of them together, on a scratch batch. That only fills caches, so it changes no result.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,6 +10,9 @@ from sutra import ir
 from sutra.optimise.facts import Facts
 
 Test = Callable[[ir.Statement], bool]
+
+# A short loop over fields is likely to read one bundle, which is decoded only once in any case.
+_MANY_ROUNDS = 40
 
 
 def _reads(node: ir.Statement) -> set[int | str]:
@@ -31,8 +34,15 @@ def _outermost(node: ir.Statement, is_slow: Test) -> Iterator[ir.Statement]:
 
 def with_preview(loop: ir.While, body: ir.Block, facts: Facts) -> ir.While:
     """`body` is the loop's own, as it was before any other rewrite."""
-    steps = () if loop.counter is None else _preview(body, facts.is_slow, set())
-    return loop if any(map(facts.writes, ir.walk(*steps))) else loop._replace(preview=steps)
+    if loop.counter is None:
+        return loop
+    nodes = list(ir.walk(*body))
+    writes = any(map(facts.writes, nodes))  # then a search's answer may not last
+    steps = _preview(body, lambda n: facts.is_slow(n) or (facts.searches(n) and not writes), set())
+    if any(map(facts.writes, ir.walk(*steps))):
+        return loop
+    is_worth_less = not any(facts.is_slow(node) or facts.searches_alone(node) for node in nodes)
+    return loop._replace(preview=steps, preview_from=_MANY_ROUNDS if is_worth_less else 2)
 
 
 def _preview(body: ir.Block, is_slow: Test, needed: set[int | str]) -> ir.Block:

@@ -1,4 +1,4 @@
-"""Merging the snaps of one codebook into one search, with their unbinding folded in.
+"""Merging the snaps of one codebook into one search.
 
 The merged search is only tried, where the first snap stood. If anything in it fails, each snap is
 done in its own place, so faults come when and where they would have.
@@ -10,14 +10,14 @@ from operator import itemgetter
 
 from sutra import ir
 from sutra.optimise import fused
-from sutra.optimise.facts import Facts, Scope
+from sutra.optimise.facts import Scope
 from sutra.optimise.numbering import Numbering, always_run
-from sutra.optimise.rules import is_constant, runs
-from sutra.prelude import algebra, memory
+from sutra.optimise.rules import is_constant
+from sutra.prelude import fields, memory
 from sutra.prelude.builtin import internal
-from sutra.types import ENTRIES, STRING, VECTOR, T
-from sutra_runtime.algebra.binding import SCHEMES
+from sutra.types import VECTOR, T
 
+_MERGED = memory.snap_vector, fields.snap_text
 _MAX_MERGED = 256
 
 
@@ -39,11 +39,11 @@ def _groups(body: ir.Block, number: Numbering) -> list[list[ir.Apply]]:
             time += 1
             if isinstance(node, ir.Store):
                 set_at[node.slot] = time
-            if not isinstance(node, ir.Apply) or not runs(node, memory.snap_vector):
+            if not isinstance(node, ir.Apply) or node.builtin.run not in _MERGED:
                 continue
             if number(node) is None or not all(map(is_constant, node.args[1:])):
                 continue
-            key = tuple(map(number, node.args[1:]))
+            key = node.builtin.run, *map(number, node.args[1:])
             ready = max(
                 (set_at[n.slot] for n in ir.walk(node) if isinstance(n, ir.Load)), default=0
             )
@@ -57,33 +57,19 @@ def _groups(body: ir.Block, number: Numbering) -> list[list[ir.Apply]]:
     return [group for group in groups if len(group) > 1]
 
 
-def _search(group: list[ir.Apply], facts: Facts, number: Numbering) -> ir.Apply:
-    span, options = group[0].span, group[0].args[1:]
-    queries = [snap.args[0] for snap in group]
-    unbinds = [
-        query
-        for query in queries
-        if isinstance(query, ir.Apply)
-        and runs(query, algebra.unbind)
-        and (query.world or facts.world).binding is SCHEMES["sign-flip"]
-        and is_constant(query.args[0])
-    ]
-    if len(unbinds) == len(group) and len({number(query.args[1]) for query in unbinds}) == 1:
-        masks = fused.masks_of([query.args[0] for query in unbinds], span)
-        builtin = internal(fused.snap_fields, [T, VECTOR, ENTRIES, T, STRING], T, batched=True)
-        return ir.Apply(builtin, (masks, unbinds[0].args[1], *options), span)
-    builtin = internal(
-        fused.snap_all, [ENTRIES, T, STRING, *[VECTOR] * len(group)], T, batched=True
-    )
-    return ir.Apply(builtin, (*options, *queries), span)
+def _search(group: list[ir.Apply]) -> ir.Apply:
+    snap, *_ = group
+    params = [T, *[p.type for p in snap.builtin.params.values()][1:], *[VECTOR] * len(group)]
+    args = ir.Const(snap.builtin), *snap.args[1:], *(each.args[0] for each in group)
+    return ir.Apply(internal(fused.snap_all, params, T, batched=True), args, snap.span)
 
 
-def merge(body: ir.Block, facts: Facts, number: Numbering, scope: Scope) -> ir.Block:
+def merge(body: ir.Block, number: Numbering, scope: Scope) -> ir.Block:
     changes: dict[int, ir.Expr] = {}
     for group in _groups(body, number):
         whole, slots = scope.new_slot(), [scope.new_slot() for _ in group]
         nothing = ir.Const((None,) * len(group))
-        steps = [ir.Store(whole, ir.Try(_search(group, facts, number), nothing))]
+        steps = [ir.Store(whole, ir.Try(_search(group), nothing))]
         for i, (slot, snap) in enumerate(zip(slots, group, strict=True)):
             part = internal(itemgetter(i), [T], T)._replace(name=f"part{i}")
             steps.append(ir.Store(slot, ir.Apply(part, (ir.Load(whole),), snap.span)))
@@ -93,10 +79,10 @@ def merge(body: ir.Block, facts: Facts, number: Numbering, scope: Scope) -> ir.B
     def change(node: ir.Statement) -> ir.Statement:
         match node:
             case ir.If(condition, then, otherwise):
-                sides = (merge(side, facts, number, scope) for side in (then, otherwise))
+                sides = (merge(side, number, scope) for side in (then, otherwise))
                 return ir.If(change(condition), *sides)  # type: ignore[arg-type]
             case ir.While():
-                return node._replace(body=merge(node.body, facts, number, scope))
+                return node._replace(body=merge(node.body, number, scope))
         if id(node) in changes or not changes or isinstance(node, ir.Once):
             return changes.get(id(node), node)
         changed: ir.Statement = ir.with_parts(node, [change(part) for part in ir.parts(node)])

@@ -14,10 +14,13 @@ from sutra.world import World
 
 
 def optimise(
-    world: World, functions: Mapping[str, ir.Function], has_stores: bool, inherited: Iterable[str]
+    world: World,
+    functions: Mapping[str, ir.Function],
+    inherits_stores: bool,
+    inherited: Iterable[str],
 ) -> dict[str, ir.Function]:
     """The top level is the function with no name. `inherited` globals are set before it runs."""
-    facts = Facts(world, functions, has_stores)
+    facts = Facts(world, functions, inherits_stores)
     facts.fixed.difference_update(inherited)
     for node in ir.walk(*(step for function in functions.values() for step in function.body)):
         if runs(node, algebra.embed) and isinstance(text := ir.parts(node)[0], ir.Const):
@@ -34,6 +37,6 @@ def _function(function: ir.Function, facts: Facts) -> ir.Function:
         return simplify(new, facts, scope)
 
     body = tuple([ir.rewrite(step, rule) for step in function.body])
-    number = Numbering(facts, scope)
-    body = share(merge(body, facts, number, scope), number, scope)
+    number = Numbering(facts, scope, any(map(facts.writes, ir.walk(*body))))
+    body = share(merge(body, number, scope), number, scope)
     return function._replace(slots=scope.slots, body=body)

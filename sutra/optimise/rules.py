@@ -58,7 +58,7 @@ def once(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement | None:
     if isinstance(node, ir.LoadGlobal) and node.name in facts.fixed:
         return ir.Once(node)
     if isinstance(node, ir.Apply) and all(map(is_constant, node.args)) and facts.is_pure(node):
-        return ir.Once(node)
+        return ir.Once(node) if facts.is_lasting(node) else None
     return None
 
 

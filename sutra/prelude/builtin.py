@@ -41,6 +41,7 @@ class Builtin(NamedTuple):
     topic: str = ""
     prints: bool = False
     slow: bool = False  # runs a model and remembers the answer, so a loop asks ahead
+    searches: bool = False  # a loop asks ahead too, and keeps the answers for its rounds
     native: bool = False  # takes the backend's own arrays, where others are given numpy's
     writes: bool = False  # changes a store
 

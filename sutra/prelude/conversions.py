@@ -1,10 +1,11 @@
 """The operations that turn a value of one type into another."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 from sutra.prelude import memory, numbers, text, truth
-from sutra.prelude.builtin import Builtin, internal
+from sutra.prelude.builtin import Builtin, Param, internal
 from sutra.traced import Fuzzy
 from sutra.types import (
     AXON,
@@ -29,7 +30,7 @@ from sutra.values import Slate
 from sutra.world import World
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.graph import Nodes
-from sutra_runtime.memory.matches import Matches
+from sutra_runtime.memory.matches import Matches, Ranking
 from sutra_runtime.records.records import Records
 
 Table = dict[tuple[Type, Type], Builtin]
@@ -104,23 +105,35 @@ def of_record(source: Type, target: Type) -> Builtin | None:
 def each_item(conversion: Builtin) -> Builtin:
     """Convert every item of a list."""
 
-    def convert_items(world: World, items: tuple[Any, ...]) -> tuple[Any, ...]:
-        if (
+    def convert(world: World, items: Sequence[Any]) -> tuple[Any, ...]:
+        if type(items) is Ranking:
+            whole = items.together()
+        elif (
             items
             and type(first := items[0]) is Matches
             and all(m.home is first.home for m in items)
         ):
-            whole = conversion.run(first.join(items))
-            return tuple(
-                whole.split()
-                if type(whole) is Nodes
-                else whole
-                if type(whole) is list
-                else whole[:, None]
-            )
-        context = (world,) if conversion.needs_world else ()
-        converted = [conversion.run(*context, item) for item in items]
-        return tuple([item[0] if isinstance(item, list) else item for item in converted])
+            whole = first.join(items)
+        else:
+            context = (world,) if conversion.needs_world else ()
+            converted = [conversion.run(*context, item) for item in items]
+            return tuple([item[0] if isinstance(item, list) else item for item in converted])
+        if not len(whole):
+            return ()
+        done = conversion.run(whole)
+        return tuple(
+            done.split() if type(done) is Nodes else done if type(done) is list else done[:, None]
+        )
+
+    def labels(world: World, lists: list[Sequence[Any]]) -> list[tuple[Any, ...]]:
+        """A ranking's labels are a run of its search's."""
+        return [
+            r.home.label_tuple[r.start : r.stop] if type(r) is Ranking else convert(world, r)
+            for r in lists
+        ]
 
     (param,) = conversion.params.values()
-    return internal(convert_items, [list_of(param.type)], list_of(conversion.returns))
+    source, target = list_of(param.type), list_of(conversion.returns)
+    if conversion.run is Matches.labels:
+        return internal(labels, [Param(source, each=True)], target, batched=True)
+    return internal(convert, [source], target)

@@ -39,13 +39,14 @@ builtin(
     'Follow every such edge from these nodes. `"~relation"` follows it backwards.',
     batched=True,
 )(Nodes.hop)
-builtin(
-    ".having()",
-    {"graph": GRAPH, "relation": _RELATION},
-    NODES,
-    "The nodes that have such an edge.",
-    batched=True,
-)(lambda graph, relation: graph.having(relation))
+
+
+@builtin(".having()", {"graph": GRAPH, "relation": _RELATION}, NODES, batched=True)
+def having(graph: Graph, relation: str) -> Nodes:
+    """The nodes that have such an edge."""
+    return graph.having(relation)
+
+
 builtin(
     "predict",
     {"from": NODES, "relation": _RELATION, "k": Param(INT, 1)},

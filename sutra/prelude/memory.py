@@ -19,14 +19,16 @@ from sutra.types import (
 )
 from sutra.values import VectorMap
 from sutra.world import World
-from sutra_runtime.arrays import Floats, dots, unit
+from sutra_runtime.arrays import Floats
 from sutra_runtime.backend import concatenate, on_host
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory import learned, rank, snap
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries, VectorList, blend, check_view
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches, unjudged
-from sutra_runtime.memory.queries import directions
+from sutra_runtime.search.collection import Collection
+from sutra_runtime.search.planner import search
+from sutra_runtime.search.query import Query, directions
 
 builtin = Topic("Memory")
 
@@ -42,7 +44,11 @@ _COMBINE = Param(STRING, "bundle", named=True, vet=learned.way)
 
 
 @builtin(
-    "snap", {"v": VECTOR, "where": ENTRIES, "at_least": _AT_LEAST, "by": _BY}, MATCH, batched=True
+    "snap",
+    {"v": VECTOR, "where": ENTRIES, "at_least": _AT_LEAST, "by": _BY},
+    MATCH,
+    batched=True,
+    searches=True,
 )
 def snap_vector(v: Floats, where: Entries, at_least: float | None, by: str) -> Matches:
     """Which entry is this, under the noise? With `at_least`, which entry means about this, with
@@ -55,20 +61,26 @@ def snap_vector(v: Floats, where: Entries, at_least: float | None, by: str) -> M
     {"text": _TEXT, "where": ENTRIES, "at_least": _AT_LEAST, "by": _BY._replace(default=REQUIRED)},
     MATCH,
     batched=True,
+    searches=True,
 )
 def snap_text(text: list[str], where: Entries, at_least: float | None, by: str) -> Matches:
     """Search for a text by its `"spelling"`, its `"meaning"` or `"both"`."""
     space, where = where.book.space, where.by(by)
-    return snap.snap(blend(by, lambda: space.embed(text), text, space.width), where, at_least)
+    queries = blend(by, lambda: space.embed(text), text, space.width)
+    return snap.snap(queries, where, at_least, are_texts=True)
 
 
-@builtin("snap", {"v": VECTOR, "at_least": _AT_LEAST}, MATCH, batched=True)
+@builtin("snap", {"v": VECTOR, "at_least": _AT_LEAST}, MATCH, batched=True, searches=True)
 def snap_to_literals(world: World, v: Floats, at_least: float | None) -> Matches:
     """Snap to the texts that the program embeds as literals."""
+    return snap.snap(v, literals(world), at_least)
+
+
+def literals(world: World) -> Entries:
     if not world.literal_texts:
         help = "say where to search, as in `snap(v, Words)`"
         raise Fault("empty", "the program embeds no literal text to snap to", help)
-    return snap.snap(v, world.literals, at_least)
+    return world.literals
 
 
 builtin(
@@ -114,10 +126,10 @@ def argmax_cosine(v: Floats, candidates: Sequence[Floats]) -> Floats:
     if not candidates:
         raise Fault("empty", "there are no candidates to pick from")
     rows = np.concatenate(candidates)
-    cosines = dots(directions(v, "the query")[:, None], unit(rows))
-    cosines[:, ~rows.any(axis=1)] = -2
-    picked: Floats = rows[cosines.argmax(axis=1)]
-    return picked
+    if (pointing := rows.any(axis=1)).any():
+        rows = rows[pointing]
+    best = search(Collection.of(rows), Query(directions(v, "the query"), 1))
+    return rows.take(best.entries[:, 0], axis=0)
 
 
 for _name, _type, _doc, _read in (

@@ -10,13 +10,15 @@ import pytest
 
 COMPOSE = Path(__file__).parents[2] / "examples/compose.su"
 LINE = "dog chases cat, which was chasing nobody\n"
-HEAVY = ("torch", "transformers", "sentence_transformers", "hnswlib")
-# Enough single snaps, on enough entries, to build an index.
+HEAVY = ("torch", "transformers", "sentence_transformers", "hnswlib", "numba")
+# Enough entries to build an index.
 INDEXED = """
 codebook Words from "words.npz";
 function int main() {
     int right = 0;
-    loop (40) { if (snap(Words[$"w{iterator}"], Words) == $"w{iterator}") { right++; } }
+    loop (40 as i) {
+        if (nearest(Words[$"w{i}"], Words, 1, approximate: true)[0] == $"w{i}") { right++; }
+    }
     return right;
 }
 """

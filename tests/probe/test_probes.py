@@ -159,7 +159,7 @@ def test_the_mlp_learns(tmp_path):
     reader = probe.Probe("R", tmp_path / "p")
     state = reader.read([" France : Paris = Italy :"])
     best = (
-        reader.entries.pool.vectors @ (state * reader.vectors(reader.ids(["italy"]))).T
+        reader.entries.collection.vectors @ (state * reader.vectors(reader.ids(["italy"]))).T
     ).argmax()
     assert reader.labels[best] == "rome"
 
@@ -232,6 +232,6 @@ def test_categories(found, category):
 
 def test_a_probe_saved_by_format_1_opens():
     reader = probe.Probe("R", Path(__file__).parent.parent / "runtime/saved/pets.probe")
-    cosines = reader.read(["Here is a white horse"]) @ reader.entries.pool.matrix.rows.T
+    cosines = reader.read(["Here is a white horse"]) @ reader.entries.collection.units.T
     assert reader.labels[cosines.argmax()] == "horse"
     assert cosines.max() > 0.9

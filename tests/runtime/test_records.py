@@ -4,12 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sutra_runtime.arrays import unit
+from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Codebook
-from sutra_runtime.memory.evidence import Verdict
 from sutra_runtime.records import capacity
 from sutra_runtime.records.decode import Reading
-from sutra_runtime.records.layout import ABSENT, Field, RecordType
+from sutra_runtime.records.layout import Field, RecordType
+from sutra_runtime.search.judge import Verdict
 from sutra_runtime.substrate.space import open_space
 
 

@@ -5,17 +5,18 @@ import pytest
 
 import sutra
 from sutra_runtime import cache
-from sutra_runtime.memory import pool
-from sutra_runtime.memory.index import Hnsw
+from sutra_runtime.search import planner
+from sutra_runtime.search.hnsw import HnswGraph
 from sutra_runtime.stores import transfer
-from sutra_runtime.stores.books import _Shortlists
 from sutra_runtime.stores.place import place_of
+from sutra_runtime.stores.search import StoreIndex
 
 SOURCE = """
 graph G at "";
 function vector of(string name) { return G[name]; }
 function match find(vector v, string relation) { return snap(v, G.having(relation)); }
 function match mean(string text) { return snap(embed(text), G, at_least: 0.6); }
+function list<string> like(string text) { return nearest(embed(text), G, approximate: true); }
 function void add(string name) { G.add(name, "all", "hub"); }
 function void drop(string name) { G.remove(name); }
 """
@@ -23,7 +24,7 @@ function void drop(string name) { G.remove(name); }
 
 @pytest.fixture
 def words(vocabulary, monkeypatch):
-    monkeypatch.setattr(pool, "MIN_INDEXED_SIZE", 100 * 384)
+    monkeypatch.setattr(planner, "LARGE", 100 * 384)
     return [word for word in vocabulary[:3000] if word != "hub"]
 
 
@@ -35,8 +36,8 @@ def filled(place, words, minilm):
 
 
 def test_single_snaps_agree_with_a_batch(place, words, minilm, vocabulary, monkeypatch):
-    program, asked, neighbours = filled(place, words, minilm), [], _Shortlists.neighbours
-    monkeypatch.setattr(_Shortlists, "neighbours", lambda *a: (asked.append(1), neighbours(*a))[1])
+    program, asked, neighbours = filled(place, words, minilm), [], StoreIndex.near
+    monkeypatch.setattr(StoreIndex, "near", lambda *a: (asked.append(1), neighbours(*a))[1])
     entries, chance = program.map("of", words), np.random.default_rng(0)
     noise = entries[chance.integers(len(words), size=(2, 60))] * chance.choice(
         [-1, 1], (2, 60, 384)
@@ -45,23 +46,25 @@ def test_single_snaps_agree_with_a_batch(place, words, minilm, vocabulary, monke
 
     def agree(relation):
         exact = [match.label for match in program.map("find", queries, [relation] * 60)]
-        assert [program.call("find", query, relation).label for query in queries] == exact
+        fresh = sutra.compile(SOURCE, sources={"G": place})  # it has read no vectors yet
+        assert [fresh.call("find", query, relation).label for query in queries] == exact
         return sum(label is not None for label in exact)
 
     others = vocabulary[3000:3012]
     exact = [match.label for match in program.map("mean", others)]
-    assert [program.call("mean", text).label for text in others] == exact
+    fresh = sutra.compile(SOURCE, sources={"G": place})
+    assert [fresh.call("mean", text).label for text in others] == exact
     assert agree("all") > agree("third") > agree("few") >= 14
-    assert len(asked) >= 120
+    assert len(asked) >= 3
     program.map("drop", [word for i, word in enumerate(words[:1500]) if i % 50])
     assert 28 <= agree("all") < 55
 
 
 def test_the_local_index_is_extended_and_rebuilt_if_lost(tmp_path, words, minilm, monkeypatch):
-    place, added, add = str(tmp_path / "s.db"), [], Hnsw.add
+    place, added, add = str(tmp_path / "s.db"), [], HnswGraph.add
     before = set(cache.root().glob("*/*.hnsw"))
     filled(place, words, minilm).call("add", "Charles Babbage")
-    monkeypatch.setattr(Hnsw, "add", lambda *a: (added.append(len(a[1])), add(*a))[1])
+    monkeypatch.setattr(HnswGraph, "add", lambda *a: (added.append(len(a[1])), add(*a))[1])
 
     def search(times):
         program = sutra.compile(SOURCE, sources={"G": place})
@@ -73,7 +76,9 @@ def test_the_local_index_is_extended_and_rebuilt_if_lost(tmp_path, words, minilm
     assert added == [1]
     (index,) = set(cache.root().glob("*/*.hnsw")) - before
     index.unlink()
-    search(pool.EXACT_SEARCHES_FIRST + 1)
+    search(1)
+    like = sutra.compile(SOURCE, sources={"G": place}).call("like", "babbage")
+    assert "Charles Babbage" in like
     assert index.exists()
 
 
@@ -82,14 +87,14 @@ def test_a_store_turns_away_the_texts_that_a_file_does(place, tmp_path):
     known, strangers = parts[:512], parts[512:]
     source = """
     codebook Parts %s "";
-    function bool knows(string text) { return snap(embed(text), Parts).found; }
+    function bool knows(string text) { return snap(bundle(embed(text)), Parts).found; }
     """
     store = sutra.compile(
         source % "at" + "function void add(string text) { Parts.add(text); }",
         sources={"Parts": place},
     )
     for start, count in ((0, 64), (64, 512)):  # its test follows it as it grows
-        store.map("add", known[start:count])
+        store.map("add", known[start:count][::-1])
         (path := tmp_path / "parts.txt").write_text("\n".join(known[:count]))
         expected = sutra.compile(source % "from", sources={"Parts": path}).map("knows", strangers)
         assert store.map("knows", strangers) == expected

@@ -9,22 +9,23 @@ from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from sutra_runtime import cache, hashing
 from sutra_runtime.algebra.spelling import spelling
 from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
-from sutra_runtime.memory.evidence import SURE, Odds
-from sutra_runtime.memory.index import Index
-from sutra_runtime.memory.meaning import MeaningTest
 from sutra_runtime.memory.mentions import Mentions
-from sutra_runtime.memory.pool import Pool, open_index
+from sutra_runtime.search.collection import Collection
+from sutra_runtime.search.hnsw import Hnsw
+from sutra_runtime.search.judge import SURE
+from sutra_runtime.search.meaning import MeaningTest
 from sutra_runtime.substrate.space import Space
 
 OFFSET = 0.03
 # Fewer entries than this add little to the calibration texts, and more than this add nothing.
-_FEWEST_SAMPLED, MOST_SAMPLED = 64, 2000
-_MIN_CACHED_TEXTS = 2048
+_FEWEST_SAMPLED, _MOST_SAMPLED = 64, 2000
+_MIN_CACHED_ENTRIES = 2048
 _ENTRIES_A_BLOCK = 1 << 16
 
 
@@ -57,6 +58,9 @@ class Book(ABC):
 
     changes = False  # whether it is in a store. If so, `labels` is all that this process has met
     writable = False
+    is_distinct = False  # whether no two entries can have the very same vector
+    is_learnt = False  # whether an entry stands for many examples, and not for one text
+    version = 0  # it goes up when an entry's vector changes
     is_embedded = False  # whether all its vectors are at hand
     sure = SURE  # the confidence that a match must be above
     at_least: float | None = None  # what a plain snap asks for, if it cannot test for other text
@@ -71,7 +75,11 @@ class Book(ABC):
     def vectors(self, ids: Indices) -> Floats: ...
 
     @abstractmethod
-    def pool(self, entries: Entries) -> Pool: ...
+    def collection(self, entries: Entries) -> Collection: ...
+
+    def offsets(self, ids: Indices) -> Floats | None:
+        """The directions in which these entries may have been moved from their texts' vectors."""
+        return None
 
     @cached_property
     def entries(self) -> Entries:
@@ -86,10 +94,6 @@ class Book(ABC):
 
     def listing(self) -> list[str]:
         return self.names(self.in_order(self.entries.ids))
-
-    def index_for(self, entries: Entries, queries: int) -> Index | None:
-        """An index, if a search of these entries for this many queries is faster through it."""
-        return entries.pool.index_for(queries)
 
     @cached_property
     def _labels(self) -> np.ndarray:
@@ -130,6 +134,7 @@ class Entries:
         self.ids = ids
         self.lasting = lasting
         self.view = view
+        self._version = book.version
 
     def by(self, view: str) -> Entries:
         if view == self.view:
@@ -144,22 +149,38 @@ class Entries:
         return self.book.comparison if self.view == MEANING else None
 
     @cached_property
-    def odds(self) -> Odds:
-        return Odds(len(self.ids), self.book.space.width)
+    def is_plain(self) -> bool:
+        """Whether a plain snap here asks for an entry under noise, with no rule of its own."""
+        book = self.book
+        return (
+            self.view == MEANING
+            and book.at_least is None
+            and not book.is_learnt
+            and len(self.ids) > 0
+        )
+
+    @cached_property
+    def labels_or_none(self) -> np.ndarray:
+        """By position, and with None at -1."""
+        return np.append(self.book.name_array(self.ids), [None])
 
     @cached_property
     def key(self) -> bytes:
-        return self.view.encode() + self.ids.tobytes()
+        return f"{self.view} {self._version} ".encode() + self.ids.tobytes()
 
     def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
         return hash(self.key)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entries) and self.book is other.book and self.key == other.key
 
     @property
-    def pool(self) -> Pool:
-        return self.book.pool(self)
+    def collection(self) -> Collection:
+        return self.book.collection(self)
 
 
 class VectorList(Book):
@@ -175,11 +196,11 @@ class VectorList(Book):
         return self._vectors[ids]
 
     @cached_property
-    def _pool(self) -> Pool:
-        return Pool(self._vectors, None, are_unit=False)
+    def _collection(self) -> Collection:
+        return Collection.of(self._vectors, self.space.device)
 
-    def pool(self, entries: Entries) -> Pool:
-        return self._pool
+    def collection(self, entries: Entries) -> Collection:
+        return self._collection
 
 
 class Codebook(Book):
@@ -189,10 +210,12 @@ class Codebook(Book):
     model cannot tell apart still have different vectors.
     """
 
+    is_distinct = True
+
     def __init__(self, name: str, labels: Iterable[str], space: Space) -> None:
         super().__init__(name, list(dict.fromkeys(labels)), space)
         self.is_unit = not space.raw
-        self._recent_pools = lru_cache(maxsize=32)(self._build_pool)
+        self._recent_collections = lru_cache(maxsize=32)(self._collect)
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -239,9 +262,8 @@ class Codebook(Book):
     def _compute(self, ids: Indices) -> Floats:
         vectors = np.empty((len(ids), self.space.width), np.float32)
         for block in blocks(len(ids), _ENTRIES_A_BLOCK):
-            labels = self.names(ids[block])
             meant = self._meanings(ids[block])
-            moved = hashing.directions("entry", labels, self.space.width)
+            moved = self.offsets(ids[block])
             moved *= OFFSET
             moved += unit(meant)
             vectors[block] = (
@@ -256,51 +278,62 @@ class Codebook(Book):
         """Everything that these entries' vectors depend on, in an order that can be read back."""
         return self.names(ids)
 
-    def pool(self, entries: Entries) -> Pool:
-        return self._recent_pools(entries)
+    def offsets(self, ids: Indices) -> Floats:
+        return hashing.directions("entry", self.names(ids), self.space.width)
 
-    def _build_pool(self, entries: Entries) -> Pool:
-        ids, view = entries.ids, entries.view
-        texts = self._texts(ids)
+    def collection(self, entries: Entries) -> Collection:
+        return self._recent_collections(entries)
+
+    def _collect(self, entries: Entries) -> Collection:
+        ids, view, space = entries.ids, entries.view, self.space
+        is_whole = len(ids) == len(self.labels) and view == MEANING
 
         def path(suffix: str) -> Path:
-            return self.space.cache_path(suffix, "entries" if view == MEANING else view, *texts)
+            kind = "entries" if view == MEANING else view
+            return space.cache_path(suffix, kind, *self._texts(ids))
 
         def rows(meanings: Callable[[Indices], Floats]) -> Floats:
-            return blend(view, lambda: meanings(ids), self.names(ids), self.space.width)
+            return blend(view, lambda: meanings(ids), self.names(ids), space.width)
 
-        if entries.lasting and len(texts) >= _MIN_CACHED_TEXTS:
-            vectors = cache.array(path(".npy"), lambda: rows(self._compute))
-            if len(ids) == len(self.labels) and view == MEANING:
-                self._known = vectors, np.ones(len(ids), dtype=bool)
-        else:
-            vectors = rows(self.vectors)
+        def read() -> Floats:
+            if not entries.lasting or len(ids) < _MIN_CACHED_ENTRIES:
+                vectors = rows(self.vectors)
+            else:
+                vectors = cache.array(path(".npy"), lambda: rows(self._compute))
+                if is_whole:
+                    self._known = vectors, np.ones(len(ids), dtype=bool)
+            self.is_embedded |= is_whole
+            return vectors
 
-        # An index's answer is vouched for by the test of meaning, which spellings do not have.
-        def index(units: Floats) -> Index:
-            return open_index(units, path(".hnsw"), self.name, self.space)
+        def index(within: Collection) -> Hnsw:
+            return Hnsw(within, path(".hnsw"), self.name)
 
-        self.is_embedded |= len(ids) == len(self.labels) and view == MEANING
-        is_indexed = view == MEANING and not self.changes
-        return Pool(
-            vectors, index if is_indexed else None, are_unit=self.is_unit or view != MEANING
+        return Collection(
+            len(ids),
+            space.width,
+            read,
+            are_unit=self.is_unit or view != MEANING,
+            device=space.device,
+            index=index if entries.lasting and space.has_neighbourhoods else None,
         )
+
+    def _draws(self, ids: Indices) -> np.ndarray:
+        """A number for each entry that depends only on its label."""
+        labels = map(str.encode, self.names(ids))
+        return np.fromiter(map(xxhash.xxh3_64_intdigest, labels), np.uint64, len(ids))
 
     @cached_property
     def meaning(self) -> MeaningTest | None:
-        spread = np.linspace(0, len(self.labels) - 1, MOST_SAMPLED)
-        return self._meaning_with(distinct(spread.astype(np.intp)))
-
-    def _meaning_with(self, sample: Indices) -> MeaningTest | None:
-        """The test for everyday texts and ones like these entries."""
-        if (typical := self.space.typical) is None or len(sample) < _FEWEST_SAMPLED:
+        """For everyday texts and a sample of these, the same in whatever order they were given."""
+        ids = self.entries.ids
+        if self.space.typical is None or len(ids) < _FEWEST_SAMPLED:
             return super().meaning
+        return self._meaning_of(tuple(ids[self._draws(ids).argsort()[:_MOST_SAMPLED]].tolist()))
 
-        def texts() -> Floats:
-            return np.concatenate([typical, unit(self.vectors(sample))])
+    def _meaning_of(self, sample: tuple[int, ...]) -> MeaningTest:
+        path = self.space.cache_path(".npy", "meaning", *self._texts(np.array(sample)))
+        return MeaningTest.cached(path, lambda: self._like(sample))
 
-        if self.changes:  # a file for every sample would fill the cache
-            return MeaningTest.fitted(texts())
-        return MeaningTest.cached(
-            self.space.cache_path(".npy", "meaning", *self._texts(sample)), texts
-        )
+    def _like(self, sample: tuple[int, ...]) -> Floats:
+        assert self.space.typical is not None
+        return np.concatenate([self.space.typical, unit(self.vectors(np.array(sample)))])

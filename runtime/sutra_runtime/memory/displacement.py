@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks, dots, unit
-from sutra_runtime.memory.evidence import TWIN_COSINE
+from sutra_runtime.arrays import Flags, Floats, Indices, dots, unit
 from sutra_runtime.memory.graph import Graph, Nodes
 from sutra_runtime.memory.matches import Matches, unjudged
 from sutra_runtime.memory.rank import check_k
+from sutra_runtime.search.planner import search
+from sutra_runtime.search.query import TWIN_COSINE, Excluding
+from sutra_runtime.search.topk import Hits
 
 _MAX_TRIALS = 1000
 _BY_CHANCE = 0.01
@@ -35,12 +37,9 @@ class Study(NamedTuple):
         return 1 - sum(map(math.exp, fewer)) < _BY_CHANCE
 
 
-def _cosines(graph: Graph, points: Floats, sources: Floats) -> Floats:
-    """Every node's cosine with each point, or -inf for that row's source and its twins."""
-    nodes = graph.entries.pool.matrix.rows
-    cosines = unit(points) @ nodes.T
-    cosines[unit(sources) @ nodes.T > TWIN_COSINE] = -np.inf
-    return cosines
+def _nearest(graph: Graph, points: Floats, sources: Floats, k: int) -> Hits:
+    """The nodes nearest to each point, but for that row's source and its twins."""
+    return search(graph.entries.collection, Excluding(unit(points), k, unit(sources)))
 
 
 def study(graph: Graph, relation: str) -> Study:
@@ -51,7 +50,7 @@ def study(graph: Graph, relation: str) -> Study:
 
 
 def _study(graph: Graph, offsets: Indices, targets: Indices) -> Study:
-    vectors, count, size = graph.entries.pool.vectors, len(targets), len(graph.labels)
+    vectors, count, size = graph.entries.collection.vectors, len(targets), len(graph.labels)
     sources = np.arange(size).repeat(np.diff(offsets))
     arrivals = np.bincount(targets, minlength=size)
     total = ((arrivals - np.diff(offsets)).astype(np.float32) @ vectors)[None]
@@ -61,14 +60,9 @@ def _study(graph: Graph, offsets: Indices, targets: Indices) -> Study:
     own = vectors[targets[tried]] - starts
     others = total - own
     others *= (count > 1) / max(count - 1, 1)
-    guesses = np.concatenate(
-        [
-            _cosines(graph, starts[b] + others[b], starts[b]).argmax(axis=1)
-            for b in blocks(len(tried), 128)
-        ]
-    )
+    guesses = _nearest(graph, starts + others, starts, 1).entries[:, 0]
     # A twin of a true target counts, as the model cannot tell which of the two it found.
-    nodes = graph.entries.pool.matrix.rows
+    nodes = graph.entries.collection.units
     hits = [
         (nodes[targets[offsets[source] : offsets[source + 1]]] @ nodes[guess]).max() > TWIN_COSINE
         for guess, source in zip(guesses, sources[tried], strict=True)
@@ -95,10 +89,8 @@ def predict(nodes: Nodes, relation: str, k: int) -> tuple[Matches, ...]:
     if not (known := study(graph := home.still(), relation)).beats_chance:
         return ()
     start = home.vectors(nodes.ids).mean(axis=0, keepdims=True)
-    (cosines,) = _cosines(graph, start + known.displacement, start)
-    cosines[graph.ids([*filter(graph.has, home.names(nodes.ids))])] = -np.inf
-    best = np.argsort(-cosines, kind="stable")[:k]
-    best = best[np.isfinite(cosines[best])]
-    return tuple(
-        unjudged(home.entries, home.ids(graph.names(best)), cosines[best], known.accuracy).split()
-    )
+    (best,), (cosines,) = _nearest(graph, start + known.displacement, start, k + len(nodes.ids))
+    own = graph.ids([*filter(graph.has, home.names(nodes.ids))])
+    new = np.flatnonzero(np.isfinite(cosines) & ~np.isin(best, own))[:k]
+    ids = home.ids(graph.names(best[new]))
+    return tuple(unjudged(home.entries, ids, cosines[new], known.accuracy).split())

@@ -52,6 +52,8 @@ class GivenSpace(Space):
 class GivenCodebook(Codebook):
     """Its vectors are used as they are, with no offsets."""
 
+    is_distinct = False
+
     def __init__(self, name: str, labels: Sequence[str], vectors: Floats, space: Space) -> None:
         super().__init__(name, labels, space)
         self.is_unit = False

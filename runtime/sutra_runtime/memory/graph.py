@@ -13,8 +13,8 @@ from sutra_runtime.arrays import Flags, Indices, distinct, ranges
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Book, Codebook, Entries
 from sutra_runtime.memory.edges import Edges
-from sutra_runtime.memory.evidence import SAME_COSINE
 from sutra_runtime.memory.learned import NearestExample
+from sutra_runtime.search.query import SAME_COSINE
 from sutra_runtime.substrate.space import Space
 
 BACKWARDS = "~"

@@ -11,7 +11,7 @@ from sutra_runtime.algebra.fitting import discriminant
 from sutra_runtime.arrays import Floats, Indices, ranges, unit
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Codebook, Comparison
-from sutra_runtime.memory.evidence import Odds
+from sutra_runtime.search.judge import noise_model
 from sutra_runtime.substrate.space import Space
 
 Examples = Sequence[str] | Floats
@@ -20,6 +20,8 @@ Examples = Sequence[str] | Floats
 
 class Bundled(Codebook):
     """Each entry is the mean of its examples."""
+
+    is_learnt = True
 
     def __init__(self, name: str, labels: Sequence[str], examples: Examples, space: Space) -> None:
         super().__init__(name, labels, space)
@@ -63,11 +65,11 @@ class NearestExample(Bundled):
 
     @property
     def comparison(self) -> Comparison:
-        odds = Odds(*self._rows.shape)
+        model = noise_model(*self._rows.shape)
 
         def compare(queries: Floats) -> tuple[Floats, np.ndarray]:
             cosines = np.maximum.reduceat(queries @ self._rows.T, self._starts, axis=1)
-            return cosines, odds.log_likelihood(cosines.astype(np.float64)) + cosines
+            return cosines, model.log_likelihood(cosines) + cosines
 
         return compare
 
@@ -85,7 +87,7 @@ class Discriminated(Bundled):
     def comparison(self) -> Comparison:
         path = self.space.cache_path(".npy", "discriminant", *self._texts(self.entries.ids))
         fit = cache.array(path, self._fit)
-        weights, bias, rows = fit[:-1], fit[-1], self.entries.pool.matrix.rows
+        weights, bias, rows = fit[:-1], fit[-1], self.entries.collection.units
         return lambda queries: (queries @ rows.T, queries @ weights + bias)
 
 

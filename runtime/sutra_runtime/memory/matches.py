@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -12,8 +13,10 @@ import numpy as np
 from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Entries
-from sutra_runtime.memory.evidence import FOUND, SURE, TWIN_COSINE, UNREADABLE, Findings, Verdict
 from sutra_runtime.memory.graph import Nodes, as_graph
+from sutra_runtime.search.judge import FOUND, SURE, UNREADABLE, Findings, Verdict
+from sutra_runtime.search.query import TWIN_COSINE
+from sutra_runtime.search.topk import Hits, top_k
 
 Home = TypeVar("Home")
 FALLBACK = "handle it with `?? fallback` or test `.found`"
@@ -48,10 +51,19 @@ class Search:
         """Each row's, or None where it was not found."""
         return self._labels_where(self.findings.verdict == FOUND)
 
+    @cached_property
+    def label_tuple(self) -> tuple[Any, ...]:
+        return tuple(self.labels.tolist())
+
     def _labels_where(self, found: Flags) -> np.ndarray:
+        if np.count_nonzero(found) == found.size:
+            return self.where.book.name_array(self.findings.entry)
         labels = np.empty(found.size, object)
         labels[found.ravel()] = self.where.book.name_array(self.findings.entry[found.ravel()])
         return labels
+
+    def scores(self, rows: Indices) -> Floats:
+        return self.findings.score[rows]
 
     def matches(self) -> Matches:
         return Matches(self, np.arange(len(self.findings.entry)))
@@ -66,19 +78,24 @@ class Search:
 
     def survey(self, rows: Indices) -> tuple[Floats, np.ndarray, Flags]:
         """Every entry's cosine, its merit, and whether it is the winner or a twin: all (q, n)."""
-        entries, queries = self.where.pool.matrix.rows, self.queries(rows)
+        entries, queries = self.where.collection.units, self.queries(rows)
         compare = self.where.comparison
         cosines, merits = compare(queries) if compare else (queries @ entries.T,) * 2
-        winners = merits.argmax(axis=1)
+        winners = self._winners(rows, merits)
         twins = entries[winners] @ entries.T > TWIN_COSINE
         twins[np.arange(len(winners)), winners] = True
         return cosines, merits, twins
 
+    def _winners(self, rows: Indices, merits: np.ndarray) -> Indices:
+        positions: Indices = merits.argmax(axis=1)
+        is_found = self.findings.verdict[rows] == FOUND
+        positions[is_found] = self.where.ids.searchsorted(self.findings.entry[rows[is_found]])
+        return positions
+
     def leaders(self, row: int) -> list[tuple[str, float]]:
         """The three best entries, quoted, with their cosines."""
-        (cosines,), (merits,), _ = self.survey(np.array([row]))
-        top = np.argpartition(-merits, min(3, len(merits)) - 1)[:3]
-        top = top[np.lexsort((top, -merits[top]))]
+        (cosines,), merits, _ = self.survey(np.array([row]))
+        (top,) = top_k(merits, 3).entries
         names = map(quote, self.where.book.names(self.where.ids[top]))
         return list(zip(names, cosines[top].tolist(), strict=True))
 
@@ -144,7 +161,7 @@ class Matches(Rows[Search]):
 
     @property
     def scores(self) -> Floats:
-        return self.home.findings.score[self.rows]
+        return self.home.scores(self.rows)
 
     def confidences(self) -> Doubles:
         if np.isnan(confidences := self.home.findings.confidence[self.rows]).any():
@@ -179,9 +196,13 @@ class Matches(Rows[Search]):
     def nodes(self) -> Nodes:
         return Nodes.singles(as_graph(self.home.where.book), self.ids())
 
+    def _findings(self) -> Findings:
+        entry, _, confidence, verdict = self.home.findings
+        return Findings(entry[self.rows], self.scores, confidence[self.rows], verdict[self.rows])
+
     def plain(self) -> list[Match]:
         labels = self.home.where.book.labels
-        columns = (column[self.rows].tolist() for column in self.home.findings)
+        columns = (column.tolist() for column in self._findings())
         return [
             Match(
                 not verdict, None if verdict else labels[id], score, None if sure != sure else sure
@@ -190,8 +211,7 @@ class Matches(Rows[Search]):
         ]
 
     def guesses(self) -> list[Guess]:
-        columns: Any = self.home.findings
-        entry, score, confidence, verdict = (column[self.rows] for column in columns)
+        entry, score, confidence, verdict = self._findings()
         is_sure = confidence > (self.home.where.book.sure if self.home.where.comparison else SURE)
         hopeful = np.isin(verdict, (Verdict.WEAK, Verdict.MEANING)) & is_sure | self.found
         labels = np.full(len(self), None)
@@ -211,3 +231,35 @@ class Matches(Rows[Search]):
         second = unjudged(where, ids, np.where(none, np.float32(0), scores))
         second.home.findings.verdict[none] = Verdict.EMPTY
         return second
+
+
+class Ranking(Sequence[Matches]):
+    """A list of matches that are a run of one search's rows. Each is made when it is asked for."""
+
+    __slots__ = ("home", "start", "stop")
+
+    def __init__(self, home: Search, start: int, stop: int) -> None:
+        self.home, self.start, self.stop = home, start, stop
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def together(self) -> Matches:
+        return Matches(self.home, np.arange(self.start, self.stop))
+
+    def __iter__(self) -> Iterator[Matches]:
+        return iter(self.together().split())
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(self)[index]
+        return Matches(self.home, np.array([range(self.start, self.stop)[index]]))
+
+
+def rankings(where: Entries, hits: Hits, scores: Floats | None = None) -> list[Ranking]:
+    """Each query's hits, with their own scores unless others are given."""
+    real = hits.scores > -np.inf
+    shown = hits.scores if scores is None else scores
+    home = unjudged(where, where.ids[hits.entries[real]], shown[real]).home
+    ends = real.sum(axis=1).cumsum().tolist()
+    return list(map(Ranking, repeat(home), [0, *ends], ends))

@@ -4,65 +4,119 @@ import math
 
 import numpy as np
 
-from sutra_runtime.algebra.vectors import softmax
-from sutra_runtime.arrays import Floats, Indices, blocks, unit
+from sutra_runtime.algebra.vectors import project, softmax
+from sutra_runtime.arrays import Floats, Indices, blocks, lengths
 from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.memory.codebook import MEANING, Comparison, Entries
-from sutra_runtime.memory.evidence import FOUND, NOISE, Findings, Verdict, measure
-from sutra_runtime.memory.exhaustive import ask_everything
-from sutra_runtime.memory.index import Index
 from sutra_runtime.memory.matches import FALLBACK, Matches, Search
-from sutra_runtime.memory.meaning import other_texts
-from sutra_runtime.memory.queries import Queries, directions
-from sutra_runtime.memory.scan import Contenders
+from sutra_runtime.search.judge import FOUND, NOISE, Findings, Verdict, decide, judge, noise_model
+from sutra_runtime.search.planner import Need, plan
+from sutra_runtime.search.query import SAME_COSINE, directions
+from sutra_runtime.search.threads import in_parallel
 
-_CLEAR = 0.99
 # By spelling, a name with a slip in it scores above this.
 _CLOSE_IN_SPELLING = 0.5
-_NEIGHBOURS, _AROUND = 8, 32
+# But for its offset, an entry is this near its own text's vector, even after float16.
+_SAME_TEXT = 0.01
 
 
 def snap(
-    queries: Floats, where: Entries, at_least: float | None = None, masks: Floats | None = None
+    queries: Floats, where: Entries, at_least: float | None = None, *, are_texts: bool = False
 ) -> Matches:
     """Judge each query (q, d). With `at_least`, a text that only means about the same will do.
 
-    With ±1 `masks` (f, d), each query is judged under each of them in turn: q * f matches.
+    If the queries `are_texts`, just as they were embedded, only that very entry will do otherwise.
     """
     if at_least is not None and not -1 <= at_least <= 1:
         raise Fault("bad-value", f"`at_least` is a cosine, from -1 to 1, but this is {at_least:g}")
     if at_least is None:
         at_least = where.book.at_least if where.view == MEANING else _CLOSE_IN_SPELLING
-    asked = Queries(directions(queries, "the query"), masks)
-    if not len(where.ids) or not asked.count:
-        return _Snap(where, _blank(asked.count), asked, at_least).matches()
-    plain = at_least is None
+    units = directions(queries, "the query")
+    if at_least is None:
+        return Snap(where, weigh(units, where, are_texts=are_texts), units).matches()
+    findings = weigh(units, where, allows_others=True)
+    weak = (findings.score < at_least - 1e-6) & (findings.verdict != NOISE)
+    findings.verdict[weak & bool(len(where.ids))] = Verdict.WEAK
+    return Snap(where, findings, units, at_least).matches()
+
+
+def weigh(
+    units: Floats,
+    where: Entries,
+    *,
+    are_texts: bool = False,
+    allows_others: bool = False,
+    suspicion: Floats | None = None,
+) -> Findings:
+    """Search and judge. `suspicion` is further evidence, for each query, that it is a stranger."""
+    if not len(where.ids) or not len(units):
+        return Findings.blank(len(units), Verdict.EMPTY)
     if compare := where.comparison:
-        findings = _blank(asked.count)
-        for block in blocks(asked.count, 256):
-            _record(findings, block, _ask_examples(compare, asked.take(np.r_[block]), where))
-    elif not (index := where.book.index_for(where, asked.count)):
-        findings = ask_everything(asked, where, plain)
+        runs = blocks(len(units), 256)
+        return Findings.joined([_by_examples(compare, units[run], where) for run in runs])
+    within, book = where.collection, where.book
+    are_texts = are_texts and not book.is_learnt and not allows_others
+    planned = plan(within, len(units), Need.VERDICT)
+
+    def ask(rows: slice) -> tuple[Findings, Floats]:
+        hits = planned.search(noise_model(within.count, within.width).query(some := units[rows]))
+        return judge(some, hits, within)
+
+    def ask_and_test(rows: slice) -> Findings:
+        findings, winners = ask(rows)
+        entry, score, _, verdict = findings
+        doubted = ((verdict == FOUND) & (score < SAME_COSINE)).nonzero()[0]
+        if len(doubted) and (test := book.meaning):
+            some = slice(None) if len(doubted) == len(entry) else doubted
+            residuals = units[rows][some] - score[some, None] * winners[some]
+            more = 0.0 if suspicion is None else suspicion[rows][some]
+            others = test.strangers(residuals, entry[some], score[some], within, more)
+            verdict[doubted[others]] = Verdict.MEANING
+        return findings
+
+    parts = planned.blocks(len(units))
+    if are_texts or allows_others:
+        findings = Findings.joined(in_parallel(lambda rows: ask(rows)[0], parts))
     else:
-        rows, findings = asked.take(np.arange(asked.count)), _blank(asked.count)
-        if len(pending := _ask_index(index, rows, where, plain, findings)):
-            _record(findings, pending, ask_everything(Queries(rows[pending]), where, plain))
-    if at_least is not None:
-        weak = (findings.score < at_least - 1e-6) & (findings.verdict != NOISE)
-        findings.verdict[weak] = Verdict.WEAK
+        if len(parts) > 1:  # it is fitted before any thread asks for it
+            book.meaning  # noqa: B018
+        findings = Findings.joined(in_parallel(ask_and_test, parts))
+    if are_texts:
+        _only_the_very_entry(units, where, findings)
     findings.entry[:] = where.ids.take(findings.entry)
-    return _Snap(where, findings, asked, at_least).matches()
+    return findings
 
 
-class _Snap(Search):
+def _only_the_very_entry(units: Floats, where: Entries, findings: Findings) -> None:
+    entry, score, _, verdict = findings
+    verdict[(verdict == FOUND) & (score < SAME_COSINE)] = Verdict.MEANING
+    if len(rows := (verdict == FOUND).nonzero()[0]):
+        apart = where.collection.take_units(entry[rows]) - units[rows]
+        if (offsets := where.book.offsets(where.ids[entry[rows]])) is not None:
+            apart -= project(apart, offsets)
+        verdict[rows[lengths(apart) > _SAME_TEXT]] = Verdict.MEANING
+
+
+def _by_examples(compare: Comparison, units: Floats, where: Entries) -> Findings:
+    """What is put to learnt entries is a new text, so it is not tested for being one."""
+    model, (cosines, logits) = noise_model(len(where.ids), units.shape[1]), compare(units)
+    best = np.arange(len(logits)), logits.argmax(axis=1)
+    score, rivals = cosines[best], 1 / softmax(logits)[best] - 1
+    judged = decide(rivals, model.noise(model.log_likelihood(score)), where.book.sure)
+    return Findings(where.ids[best[1]], score.clip(-1, 1), *judged)
+
+
+class Snap(Search):
+    """What `snap` found, and the reasons for what it did not."""
+
     def __init__(
-        self, where: Entries, findings: Findings, queries: Queries, at_least: float | None
+        self, where: Entries, findings: Findings, units: Floats, at_least: float | None = None
     ) -> None:
         super().__init__(where, findings)
-        self._queries, self._at_least = queries, at_least
+        self._units, self._at_least = units, at_least
 
     def queries(self, rows: Indices) -> Floats:
-        return self._queries.take(rows)
+        return self._units.take(rows, axis=0)
 
     def not_found(self, row: int) -> Fault:
         book, advice = self.where.book, FALLBACK
@@ -83,81 +137,8 @@ class _Snap(Search):
             case _:
                 best = quote(book.labels[self.findings.entry[row]])
                 why = f"this is some other text, not {best} with noise"
-                score = math.floor(self.findings.score[row] * 20) / 20
+                score = math.floor(self.scores(np.array([row]))[0] * 20) / 20
                 advice = f"to accept a near meaning, add `at_least: {score:g}`; or {FALLBACK}"
         return Fault(
             "not-found", f"not found in {book.name}: {why}", f"{self.candidates(row)}\n{advice}"
         )
-
-
-def _blank(count: int) -> Findings:
-    verdicts = np.full(count, Verdict.EMPTY, np.int8)
-    return Findings(
-        np.zeros(count, np.intp), np.zeros(count, np.float32), np.zeros(count), verdicts
-    )
-
-
-def _record(findings: Findings, rows: slice | np.ndarray, part: Findings) -> None:
-    entry, score, confidence, verdict = findings
-    entry[rows], score[rows], confidence[rows], verdict[rows] = part
-
-
-def _ask_examples(compare: Comparison, queries: Floats, where: Entries) -> Findings:
-    """What is put to learnt entries is a new text, so it is not tested for being one."""
-    odds, (cosines, logits) = where.odds, compare(queries)
-    best = np.arange(len(logits)), logits.argmax(axis=1)
-    score, share = cosines[best], softmax(logits)[best]
-    noise = np.exp(odds.log_noise - odds.log_likelihood(score.astype(np.float64)))
-    confidence = 1 / (1 / share + noise)
-    verdict = np.where(noise > 1 / share - 1, Verdict.NOISE, Verdict.RIVAL).astype(np.int8)
-    verdict[confidence > where.book.sure] = FOUND
-    return Findings(best[1], score.clip(-1, 1), confidence, verdict)
-
-
-def _ask_index(
-    index: Index, queries: Floats, where: Entries, plain: bool, findings: Findings
-) -> Indices:
-    """Record the clear answers, searching wider while that is cheap. Return the other rows.
-
-    An index can miss the best entry. Its answer is clear only if that entry explains the whole
-    query but for noise, which leaves nothing for a better one to explain. Such an entry may
-    still be too faint to be found.
-    """
-    pending, test = np.arange(len(queries)), where.book.meaning
-
-    def weigh(near: Indices) -> tuple[Findings, Floats]:
-        listed = np.arange(near.size).reshape(near.shape)
-        others = listed[:, 1:].flatten()
-        pairs = Contenders(listed[:, 0], others // near.shape[1], others)
-        measures, winners = measure(asked, rows := index.rows(near.ravel()), pairs)
-        part = where.odds.judge(measures, asked.__getitem__, rows)
-        part.entry[:] = near.ravel()[part.entry]
-        return part, winners
-
-    for breadth in index.breadths():
-        if (near := index.neighbours(asked := queries[pending], _NEIGHBOURS, breadth)) is None:
-            continue
-        part, winners = weigh(near)
-        clear = (part.verdict == FOUND) & (breadth is None or part.confidence >= _CLEAR)
-        # A faint best entry is often one that is only like the answer, so look around it.
-        if (
-            test
-            and breadth
-            and not clear.all()
-            and (
-                around := index.neighbours(
-                    unit(asked + winners * part.score[:, None]), _AROUND, breadth
-                )
-            )
-            is not None
-        ):
-            part, winners = weigh(around)
-            found = part.verdict == FOUND
-            clear = np.where(found, part.confidence >= _CLEAR, part.score > where.odds.telling)
-        if test and (plain or breadth):
-            other_texts(clear, asked, winners, part, test)
-        _record(findings, pending, part)
-        pending = pending[~clear | (part.verdict == Verdict.MEANING)] if breadth else pending[:0]
-        if not len(pending):
-            break
-    return pending

@@ -51,7 +51,7 @@ class Trials:
         ranks = np.full(len(queries), 1 << 30)
         for block in blocks(len(queries), 1024):
             for i, cosines in enumerate(
-                queries[block] @ probe.entries.pool.matrix.rows.T, block.start
+                queries[block] @ probe.entries.collection.units.T, block.start
             ):
                 if known := [value for value in self.values[i] if probe.has(value)]:
                     ranks[i] = (cosines >= cosines[probe.ids(known)].max()).sum() - 1

@@ -10,6 +10,7 @@ from sutra_runtime.algebra.roles import mask
 from sutra_runtime.arrays import Floats
 from sutra_runtime.probe.concepts import DETECTED
 from sutra_runtime.probe.probe import CONCEPTS, Probe
+from sutra_runtime.search.topk import top_k
 
 # Of a long text, only its last concepts are tried as keys, and fewer still in combination.
 _KEYS, _COMBINED = 8, 3
@@ -53,7 +54,7 @@ class Extraction(NamedTuple):
 
 
 def extract(probe: Probe, texts: Sequence[str], readings: Floats) -> list[Extraction]:
-    entries = probe.entries.pool.matrix.rows
+    entries = probe.entries.collection.units
     is_bipolar = probe.space is CONCEPTS
     least = DETECTED if is_bipolar else _DETECTED_IN_MEANING
     columns = [(id,) for id in probe.ids(probe.card.keys).tolist()]
@@ -69,9 +70,8 @@ def extract(probe: Probe, texts: Sequence[str], readings: Floats) -> list[Extrac
         for keys, cosines in zip(tries, (np.stack(masks) * reading) @ entries.T, strict=True):
             if len(keys) > 1:  # a pair that is there cancels, and leaves the third key itself
                 cosines[list(keys)] = 0
-            above = np.flatnonzero(cosines > least)
-            best = above[np.argsort(-cosines[above], kind="stable")[: 1 if keys else _MOST]]
-            for id in best.tolist():
+            (best,), (scores,) = top_k(cosines[None], 1 if keys else _MOST)
+            for id in best[scores > least].tolist():
                 found.setdefault(frozenset((id, *keys)), Found(id, float(cosines[id]), keys))
         extractions.append(
             Extraction(named, sorted(found.values(), key=lambda f: -round(f.score, 5)))

@@ -23,6 +23,8 @@ def _locate(model: str, revision: str | None = None) -> checkpoint.Checkpoint:
 class Probe(Codebook):
     """`substrate` is the space that it must map into, if it maps into any."""
 
+    is_distinct = False
+
     def __init__(
         self,
         name: str,

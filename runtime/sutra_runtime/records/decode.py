@@ -3,20 +3,22 @@
 import numpy as np
 
 from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks, lengths, unit
+from sutra_runtime.decoding.guessing import guess, nearest
+from sutra_runtime.decoding.layout import ABSENT
+from sutra_runtime.decoding.passing import COMPONENTS_A_BLOCK, Passing
 from sutra_runtime.faults import Fault
-from sutra_runtime.memory.evidence import Verdict
-from sutra_runtime.memory.kernels import MIN_PAIRED_ROWS, Matrix
-from sutra_runtime.memory.scan import winners
-from sutra_runtime.memory.snap import snap
-from sutra_runtime.memory.threads import cores_for, in_parallel
+from sutra_runtime.memory.snap import weigh
 from sutra_runtime.records import capacity
 from sutra_runtime.records.exactness import reproduces
-from sutra_runtime.records.layout import ABSENT, RecordType
-from sutra_runtime.records.passing import Passing
+from sutra_runtime.records.layout import RecordType
+from sutra_runtime.records.passing import KnownWeights
+from sutra_runtime.search.judge import Verdict
+from sutra_runtime.search.planner import Need, search
+from sutra_runtime.search.query import Query
+from sutra_runtime.search.threads import in_parallel
 
 # With this many components for each leaf, plain unbinding nearly always reads them all.
 _ROOMY = 40
-_COMPONENTS_A_BLOCK = 1 << 21
 _SURE = 0.99
 # Fitting many leaves at once can lift a wrong entry to about 7 deviations above the noise.
 _BEYOND_DOUBT = 9
@@ -24,25 +26,7 @@ _BEYOND_DOUBT = 9
 _BLEND = 0.5
 
 
-def _nearest(record: RecordType, vectors: Floats, rough: bool = False) -> tuple[Indices, Doubles]:
-    """Each leaf's nearest entry after plain unbinding, and its cosine: both (q, f)."""
-    ids = np.full((len(vectors), record.size), ABSENT)
-    scores, plain = np.zeros(ids.shape), Matrix(vectors)
-    for book, filled in record.books.items():
-        leaves = np.flatnonzero(filled)
-        for block in blocks(
-            len(leaves), 2 if len(vectors) >= MIN_PAIRED_ROWS else 1024 // len(vectors)
-        ):
-            some = leaves[block]
-            best, score = winners(record.under(some, plain), book.entries.pool.matrix, rough)
-            ids[:, some], scores[:, some] = (
-                best.reshape(len(some), -1).T,
-                score.reshape(len(some), -1).T,
-            )
-    return ids, scores
-
-
-def _boost(record: RecordType, weights: Floats, scores: Doubles) -> Doubles:
+def _boost(record: RecordType, weights: Floats, scores: Floats) -> Doubles:
     """How much louder the leaves are than in a full record, as when heavy ones were left out."""
     boosts = np.array([1, *2 ** np.arange(0.5, 12, 0.25)])
     sizes = boosts[:, None, None] * weights / np.linalg.norm(weights)
@@ -69,14 +53,14 @@ class Reading:
             raise Fault("not-finite", "this vector has a component that is NaN or infinite")
         peaks = np.maximum(vectors.max(axis=1), -vectors.min(axis=1)) + self.exact
         vectors = unit(vectors / peaks[:, None])
-        is_small = record.schedule == 1 and record.size * _ROOMY <= vectors.shape[1]
-        rough = is_small and self._unbind_each(vectors)
-        pending = np.flatnonzero(~self.exact)
-        # A few stragglers must not wake numpy's threads, which would slow the next batch.
-        with cores_for(rough and 10 * len(pending) < len(vectors)):
-            size = max(1, _COMPONENTS_A_BLOCK // record.size // vectors.shape[1])
-            for block in blocks(len(pending), size):
-                self._decode_jointly(vectors, pending[block])
+        if record.schedule == 1 and record.size * _ROOMY <= vectors.shape[1]:
+            self.ids, exact = guess(record, vectors, reproduces)
+            self.exact |= exact
+        if len(pending := np.flatnonzero(~self.exact)):
+            record.plans(len(pending), Need.RANKING)  # so that the threads find all ready
+            size = max(1, COMPONENTS_A_BLOCK // record.size // vectors.shape[1])
+            parts = [pending[block] for block in blocks(len(pending), size)]
+            in_parallel(lambda rows: self._decode_jointly(vectors, rows), parts)
 
         there = self.ids[self.exact] != ABSENT
         self.verdict[self.exact] = np.where(there, Verdict.FOUND, Verdict.ABSENT)
@@ -87,24 +71,6 @@ class Reading:
         own = self.record.fillers(leaves, self.ids[rows, leaves]) * self._taken[rows, leaves, None]
         return unit(own + self.record.unbind(leaves, self._rest[rows]))
 
-    def _unbind_each(self, vectors: Floats) -> bool:
-        """The cheap way: take each leaf's nearest entry, and see whether that is the record.
-
-        Tells whether the int8 kernel was used.
-        """
-        # They are all made here, before any thread asks for one.
-        matrices = [book.entries.pool.matrix for book in self.record.books]
-        rough = any(matrix.rough_pays(len(vectors)) for matrix in matrices)
-
-        def read(rows: slice) -> None:
-            ids, scores = _nearest(self.record, vectors[rows], rough)
-            ids[scores <= 0.55 * scores.max(axis=1, keepdims=True)] = ABSENT
-            self.ids[rows] = ids
-            self.exact[rows] |= reproduces(vectors[rows], self.record.pack(ids))
-
-        in_parallel(read, list(blocks(len(vectors), 512)), rough)
-        return rough
-
     def _decode_jointly(self, vectors: Floats, rows: Indices) -> None:
         """Try the type's own schedule on a full record, and then whatever else it may be."""
         record = self.record
@@ -112,7 +78,7 @@ class Reading:
         attempts: list[tuple[Indices, Passing]] = []
 
         def attempt(tried: Indices, weights: Floats, boost: Doubles) -> None:
-            passing = Passing(record, vectors[tried], weights, boost)
+            passing = KnownWeights(record, vectors[tried], weights, boost)
             self.exact[tried] = passing.exact
             self.ids[tried[passing.exact]] = passing.ids[passing.exact]
             least[tried] = np.minimum(least[tried], lengths(passing.rest))
@@ -121,7 +87,8 @@ class Reading:
         attempt(rows, record.weights, np.ones(len(rows)))
         if not len(rows := rows[~self.exact[rows]]):
             return
-        _, scores = _nearest(record, vectors[rows])
+        planned = record.plans(len(rows), Need.RANKING)
+        _, scores = nearest(record, record.unbind_each(vectors[rows]), planned)
         for schedule in capacity.candidates(record.schedule, record.size, vectors.shape[1]):
             weights = capacity.weights(schedule, record.size)
             boost = _boost(record, weights, scores)
@@ -152,11 +119,14 @@ class Reading:
 
         for book, filled in record.books.items():
             which, leaves = np.nonzero(likely & filled & (ids != ABSENT))
+            if not len(which):
+                continue
             pairs = rows[which], leaves
             views = self.views(*pairs)
-            entry, score, confidence, verdict = snap(views, book.entries).home.findings
+            entry, score, confidence, verdict = weigh(views, book.entries)
             views -= score[:, None] * record.fillers(leaves, entry)
-            _, second = winners(Matrix(views), book.entries.pool.matrix, rough=False)
+            second = search(book.entries.collection, Query(unit(views), 1)).scores[:, 0]
+            second *= lengths(views)
             clear = (
                 (verdict == Verdict.FOUND) & (entry == self.ids[pairs]) & (second < _BLEND * score)
             )

@@ -17,16 +17,13 @@ import numpy as np
 
 from sutra_runtime import hashing
 from sutra_runtime.algebra.binding import SCHEMES
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks, unit
-from sutra_runtime.memory.codebook import Codebook
-from sutra_runtime.memory.kernels import Masked, Matrix
+from sutra_runtime.arrays import Flags, Floats, Indices, distinct, unit
+from sutra_runtime.decoding.layout import ABSENT, Layout
+from sutra_runtime.memory.codebook import Codebook, Entries
 from sutra_runtime.records import capacity
 from sutra_runtime.substrate.space import Space
 
-ABSENT = -1
-
 _ROTATION = SCHEMES["rotation"]
-_PAIRS_A_BLOCK = 512
 
 
 class Field(NamedTuple):
@@ -50,7 +47,7 @@ class Leaf(NamedTuple):
     book: Codebook
 
 
-class RecordType:
+class RecordType(Layout):
     def __init__(self, name: str, fields: Sequence[Field], space: Space) -> None:
         self.name = name
         self.space = space
@@ -81,10 +78,17 @@ class RecordType:
         books = dict.fromkeys(leaf.book for leaf in self.leaves if leaf.book.labels)
         return {book: np.array([leaf.book is book for leaf in self.leaves]) for book in books}
 
+    @property
+    def width(self) -> int:  # type: ignore[override]
+        return self.space.width
+
     @cached_property
-    def choices(self) -> Indices:
-        """How many entries each leaf can hold."""
-        return np.array([len(leaf.book.labels) for leaf in self.leaves])
+    def sources(self) -> list[tuple[Entries, Indices]]:
+        return [(book.entries, np.flatnonzero(filled)) for book, filled in self.books.items()]
+
+    @cached_property
+    def signs(self) -> Floats | None:
+        return None if self._turns else self._masks
 
     @cached_property
     def schedule(self) -> int:
@@ -114,23 +118,13 @@ class RecordType:
         ]
 
     def bind(self, leaves: Indices, fillers: Floats) -> Floats:
-        """`T_f` for each pair: (p or 1,), (p, d) -> (p, d). This overwrites `fillers`."""
         fillers *= self._masks.take(leaves, axis=0)
         return self._turn(leaves, fillers, self._turns[::-1], _ROTATION.bind)
 
     def unbind(self, leaves: Indices, vectors: Floats) -> Floats:
-        """The inverse of `bind`. This overwrites `vectors`."""
         vectors = self._turn(leaves, vectors, self._turns, _ROTATION.unbind)
         vectors *= self._masks.take(leaves, axis=0)
         return vectors
-
-    def under(self, leaves: Indices, vectors: Matrix) -> Matrix:
-        """All the vectors unbound by each leaf in turn."""
-        if not any(nested[leaves].any() for nested, _ in self._turns):
-            return Masked(vectors, self._masks[leaves])
-        return Matrix(
-            np.concatenate([self.unbind(one, vectors.rows.copy()) for one in leaves[:, None]])
-        )
 
     @staticmethod
     def _turn(
@@ -146,27 +140,14 @@ class RecordType:
                 vectors[inside] = turn(roles[leaves[inside]], vectors[inside])
         return vectors
 
-    def fillers(self, leaves: Indices, ids: Indices) -> Floats:
-        """The unit vector of each pair's entry, or zeros where it is absent: (p, d)."""
-        vectors = np.zeros((len(ids), self.space.width), np.float32)
-        for book, filled in self.books.items():
-            chosen = filled[leaves] & (ids != ABSENT)
-            entries = book.vectors(ids[chosen])
-            entries = entries if book.is_unit else unit(entries)
-            if chosen.all():
-                return entries
-            vectors[chosen] = entries
-        return vectors
+    def _table(self, entries: Entries, ids: Indices) -> tuple[Floats, Indices]:
+        """Only the entries that are used are embedded."""
+        if (book := entries.book).is_embedded:
+            return super()._table(entries, ids)
+        used = distinct(ids[ids != ABSENT])
+        vectors = book.vectors(used) if len(used) else np.zeros((1, self.width), np.float32)
+        return vectors if book.is_unit else unit(vectors), used.searchsorted(ids)
 
     def pack(self, ids: Indices, weights: Floats | None = None) -> Floats:
         """(q, f) entries -> (q, d), with the type's own weights unless given others."""
-        weights = np.broadcast_to(self.weights if weights is None else weights, ids.shape)
-        for book, filled in self.books.items():  # embed what is new in one batch
-            book.prepare(ids[filled & (ids != ABSENT)])
-        vectors = np.empty((len(ids), self.space.width), np.float32)
-        for rows in blocks(len(ids), max(1, _PAIRS_A_BLOCK // self.size)):
-            leaves = np.tile(np.arange(self.size), len(ids[rows]))
-            bound = self.bind(leaves, self.fillers(leaves, ids[rows].ravel()))
-            bound = bound.reshape(*ids[rows].shape, -1)
-            vectors[rows] = np.einsum("qfd,qf->qd", bound, weights[rows])
-        return vectors
+        return self.superpose(ids, (self.weights if weights is None else weights) * (ids != ABSENT))

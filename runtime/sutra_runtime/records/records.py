@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from sutra_runtime.arrays import Flags, Floats, Indices, unit
+from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Codebook
-from sutra_runtime.memory.evidence import Findings, Verdict
 from sutra_runtime.memory.matches import Matches, Rows, Search
 from sutra_runtime.records.decode import Reading
-from sutra_runtime.records.layout import ABSENT, Field, RecordType
+from sutra_runtime.records.layout import Field, RecordType
+from sutra_runtime.search.judge import Findings, Verdict
 
 
 class _Shelf:

@@ -7,14 +7,16 @@ import numpy as np
 
 from sutra_runtime import files
 from sutra_runtime.arrays import Doubles, Floats, Indices, blocks, dots
+from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.memory.codebook import Codebook
-from sutra_runtime.memory.evidence import SURE, TWIN_COSINE, Findings, Odds, Verdict
-from sutra_runtime.memory.matches import FALLBACK, Matches, Search, unjudged
-from sutra_runtime.memory.queries import directions
+from sutra_runtime.memory.matches import FALLBACK, Matches, Ranking, Search, rankings
 from sutra_runtime.memory.rank import check_k
-from sutra_runtime.records.layout import ABSENT, Field, RecordType
+from sutra_runtime.records.layout import Field, RecordType
 from sutra_runtime.records.records import entry_ids
+from sutra_runtime.search.judge import Findings, Verdict, decide, noise_model
+from sutra_runtime.search.query import TWIN_COSINE, directions
+from sutra_runtime.search.topk import top_k
 from sutra_runtime.substrate.space import Space
 
 Wanted = Mapping[str, Sequence[str] | Floats]
@@ -29,6 +31,8 @@ _SCORES_A_BLOCK = 1 << 20
 
 class Table(Codebook):
     """Rows, labelled by their first column. A row's vector is exactly its record."""
+
+    is_distinct = False
 
     def __init__(
         self, name: str, type_name: str, columns: dict[str, list[str]], space: Space
@@ -81,7 +85,7 @@ class Table(Codebook):
                 continue
             cosines = np.zeros((len(given), len(book.labels) + 1))  # the last is for ABSENT
             if book.labels:
-                entries = book.entries.pool.matrix.rows
+                entries = book.entries.collection.units
                 cosines[:, :ABSENT] = dots(directions(given, f"`{field}`")[:, None], entries)
             fits[field] = cosines[:, cells]
         return fits
@@ -95,24 +99,19 @@ class Table(Codebook):
         mean: Doubles = np.mean(np.broadcast_arrays(*self._fits(wanted, queries).values()), axis=0)
         return mean
 
-    def rank(self, wanted: Wanted, k: int) -> list[tuple[Matches, ...]]:
+    def rank(self, wanted: Wanted, k: int) -> list[Ranking]:
         """The k rows that fit best, without judging them."""
         check_k(k)
-        ranking = []
-        for queries in self._blocks(wanted):
-            scores = self.scores(wanted, queries)
-            for best, fit in zip(
-                np.argsort(-scores, axis=1, kind="stable")[:, :k], scores, strict=True
-            ):
-                ranking.append(
-                    tuple(unjudged(self.entries, best.copy(), fit[best].astype("f4")).split())
-                )
-        return ranking
+        return [
+            ranking
+            for queries in self._blocks(wanted)
+            for ranking in rankings(self.entries, top_k(self.scores(wanted, queries), k))
+        ]
 
     def find(self, wanted: Wanted, at_least: float = CLOSE_IN_MEANING) -> Matches:
         """The one row that has every text, and stands out from the others in the meanings."""
         parts = [self._find(wanted, queries, at_least) for queries in self._blocks(wanted)]
-        findings = Findings(*map(np.concatenate, zip(*parts, strict=True)))
+        findings = Findings.joined(parts)
         return _RowSearch(self, findings, wanted).matches()
 
     def _find(self, wanted: Wanted, queries: slice, at_least: float) -> Findings:
@@ -123,21 +122,18 @@ class Table(Codebook):
         for field, fit in fits.items():
             total += fit
             allowed &= isinstance(wanted[field], np.ndarray) | (fit == 1)
-        odds = Odds(1, self.space.width) if meanings else None
         for fit in meanings:
-            evidence += odds.log_likelihood(fit) if odds else 0
+            evidence += noise_model(1, self.space.width).log_likelihood(fit)
 
         everyone = np.arange(shape[0])
         best = np.where(allowed, evidence, total - len(fits) - 1).argmax(axis=1)
         lead, score = evidence[everyone, best], total[everyone, best]
         shares = np.exp(np.minimum(evidence - lead[:, None], 0))
         shares[np.abs(total - score[:, None]) < 1 - TWIN_COSINE] = 1  # cells that are twins
-        rivals = (shares * allowed).sum(axis=1)
-        noise = allowed.sum(axis=1) * np.exp(odds.log_noise - lead) if odds else np.zeros(shape[0])
-        confidence = allowed.any(axis=1) / np.maximum(rivals + noise, 1)
-
-        verdict = np.where(noise > rivals - 1, Verdict.NOISE, Verdict.RIVAL).astype(np.int8)
-        verdict[confidence > SURE] = Verdict.FOUND
+        rivals = np.maximum((shares * allowed).sum(axis=1) - 1, 0)
+        noise = noise_model(1, self.space.width).noise(lead) if meanings else np.zeros(shape[0])
+        confidence, verdict = decide(rivals, allowed.sum(axis=1) * noise)
+        confidence *= allowed.any(axis=1)
         for fit in meanings:
             verdict[np.broadcast_to(fit, shape)[everyone, best] < at_least] = Verdict.WEAK
         verdict[~allowed.any(axis=1)] = Verdict.EMPTY
@@ -151,14 +147,15 @@ class _RowSearch(Search):
 
     def not_found(self, row: int) -> Fault:
         table = self._table
-        (scores,) = table.scores(self._wanted, slice(row, row + 1))
-        top = np.argsort(-scores, kind="stable")[:3]
+        (top,), (scores,) = top_k(table.scores(self._wanted, slice(row, row + 1)), 3)
         why = {
             Verdict.EMPTY: "no row has all these values",
             Verdict.NOISE: "no row comes close enough in meaning",
             Verdict.WEAK: "the best row is not close enough in meaning for `at_least:`",
             Verdict.RIVAL: "several rows fit about as well",
         }[Verdict(self.findings.verdict[row])]
-        best = listing(f"{quote(table.labels[i])} {scores[i]:.2f}" for i in top)
+        best = listing(
+            f"{quote(table.labels[i])} {s:.2f}" for i, s in zip(top, scores, strict=True)
+        )
         help = f"the best rows are {best}; `{table.name}.rank(...)` lists more\n{FALLBACK}"
         return Fault("not-found", f"not found in {table.name}: {why}", help)

@@ -6,27 +6,24 @@ that a value which names an entry stays good when the entry is removed or a writ
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices, blocks, lengths, unit
+from sutra_runtime.arrays import Floats, Indices, blocks, lengths
 from sutra_runtime.faults import Fault, quote
-from sutra_runtime.memory import pool
-from sutra_runtime.memory.codebook import MEANING, MOST_SAMPLED, Codebook, Entries
-from sutra_runtime.memory.index import Index, widening
-from sutra_runtime.memory.meaning import MeaningTest
+from sutra_runtime.memory.codebook import MEANING, Codebook, Entries
+from sutra_runtime.search.collection import Collection
+from sutra_runtime.search.meaning import MeaningTest
 from sutra_runtime.stores.postgres import PostgresLink
-from sutra_runtime.stores.search import LocalSearch, Search, ServerSearch
+from sutra_runtime.stores.search import LocalIndex, StoredCollection
 from sutra_runtime.stores.session import read_only
 from sutra_runtime.stores.store import ENTRY, Store
 from sutra_runtime.substrate.space import MAX_TEXT, Space
 
 _BULK = 2000
-# An index finds too few of a set that is less of the store than this.
-_LEAST_SHARE = 1 / 8
 
 
 def check_name(name: str, limit: int = MAX_TEXT) -> None:
@@ -43,15 +40,12 @@ class Stored(Codebook):
     def __init__(self, name: str, store: Store, table: str, space: Space, writable: bool) -> None:
         Codebook.__init__(self, name, (), space)
         self.labels: list[str] = []
-        self.store, self._table, self.writable = store, table, writable
+        self.store, self.table, self.writable = store, table, writable
         self._live: set[int] | None = None  # once it is known
-        self._recent_pools = lru_cache(maxsize=2)(self._build_pool)
-        self._recent_meaning = lru_cache(maxsize=1)(lambda s: self._meaning_with(self.intern(s)))
-        self.search: Search = (
-            ServerSearch(store, table)
-            if store.link.searches
-            else LocalSearch(store, table, space, lambda labels: self._compute(self.intern(labels)))
-        )
+        self._recent_collections = lru_cache(maxsize=4)(self._collect)
+        self._recent_meaning = lru_cache(maxsize=1)(lambda s: MeaningTest.fitted(self._like(s)))
+        self._drawn = np.empty(0, np.uint64)
+        self.index = None if store.link.searches else LocalIndex(self)
         store.on_change.append(self._forget)
 
     def _forget(self) -> None:
@@ -79,14 +73,14 @@ class Stored(Codebook):
 
     def _everything(self) -> Entries:
         if self._live is None:
-            self._live = set(self.intern(self.store.labels(self._table).values()).tolist())
+            self._live = set(self.intern(self.store.labels(self.table).values()).tolist())
         return Entries(self, np.sort(np.fromiter(self._live, np.intp, len(self._live))))
 
     def _lacking(self, labels: Iterable[str]) -> list[str]:
         wanted = list(dict.fromkeys(labels))
         if self._live is not None:
             return [label for label in wanted if self.positions.get(label) not in self._live]
-        there = self.store.ids(self._table, [label for label in wanted if "\0" not in label])
+        there = self.store.ids(self.table, [label for label in wanted if "\0" not in label])
         return [label for label in wanted if label not in there]
 
     def has(self, label: str) -> bool:
@@ -109,7 +103,7 @@ class Stored(Codebook):
 
     def _compute(self, ids: Indices) -> Floats:
         labels = self.names(ids)
-        kept = self.store.vectors(self._table, labels)
+        kept = self.store.vectors(self.table, labels)
         vectors = np.empty((len(ids), self.space.width), np.float32)
         is_kept = np.array([label in kept for label in labels], dtype=bool)
         if kept:
@@ -117,24 +111,21 @@ class Stored(Codebook):
         vectors[~is_kept] = super()._compute(ids[~is_kept])
         return vectors
 
-    @cached_property
-    def meaning(self) -> MeaningTest | None:
-        """Fitted to the oldest entries, and so again only when they double or one is removed."""
-        oldest = self.store.oldest(self._table, MOST_SAMPLED)
-        count = len(oldest) if len(oldest) == MOST_SAMPLED else 2 ** len(oldest).bit_length() // 2
-        return self._recent_meaning(tuple(oldest[:count]))
+    def _draws(self, ids: Indices) -> np.ndarray:
+        new = super()._draws(np.arange(len(self._drawn), len(self.labels)))
+        self._drawn = np.concatenate([self._drawn, new])
+        return self._drawn[ids]
 
-    def index_for(self, entries: Entries, queries: int) -> Index | None:
-        size = len(entries.ids)
-        if entries.view != MEANING or not pool.wants_index(size, self.space.width, queries):
-            return None
-        share = size / max(len(self.entries.ids), 1)
-        is_current = (
-            entries is self.entries or np.isin(entries.ids, self.entries.ids, kind="table").all()
+    def _meaning_of(self, sample: tuple[int, ...]) -> MeaningTest:
+        """It is not cached on disk, where a file for every state of the store would pile up."""
+        return self._recent_meaning(sample)
+
+    def _collect(self, entries: Entries) -> Collection:
+        return (
+            StoredCollection(self, entries.ids)
+            if entries.view == MEANING
+            else super()._collect(entries)
         )
-        if share < _LEAST_SHARE or not is_current or not self.search.pays():
-            return None
-        return _Shortlists(self, entries, share)
 
     # Writes
 
@@ -145,9 +136,9 @@ class Stored(Codebook):
     def _insert(self, labels: Sequence[str], own: Floats | None = None) -> None:
         """Add labels that are not there."""
         store, ids = self.store, self.intern(labels)
-        is_bulk = len(labels) >= _BULK and len(labels) > store.count(self._table)
+        is_bulk = len(labels) >= _BULK and len(labels) > store.count(self.table)
         server = store.link if isinstance(store.link, PostgresLink) else None
-        table = store.table(self._table)
+        table = store.table(self.table)
         with server.loading(table, self.space.width) if server and is_bulk else nullcontext():
             for block in blocks(len(labels), 16_384):
                 vectors = (
@@ -157,7 +148,7 @@ class Stored(Codebook):
                     if server
                     else None
                 )
-                store.insert(self._table, labels[block], vectors, own is not None)
+                store.insert(self.table, labels[block], vectors, own is not None)
         if self._live is not None:
             self._live.update(ids.tolist())
         self._changed()
@@ -169,6 +160,8 @@ class Stored(Codebook):
 
 
 class StoredCodebook(Stored):
+    is_distinct = False
+
     def __init__(self, name: str, store: Store, space: Space, writable: bool) -> None:
         super().__init__(name, store, ENTRY, space, writable)
         self.is_unit = False
@@ -181,7 +174,9 @@ class StoredCodebook(Stored):
         if "_known" in vars(self):  # making it asks for the width, which may load the model
             _, there = self._known
             there[ids if isinstance(ids, slice) else ids[ids < len(there)]] = False
-        self._recent_pools.cache_clear()
+        self.version += 1
+        self._recent_meaning.cache_clear()
+        self._changed()
 
     def add(self, labels: Sequence[str], vectors: Floats | None = None) -> None:
         """Vectors are kept as they are, and replace whatever those labels had."""
@@ -212,27 +207,3 @@ class StoredCodebook(Stored):
         self._check_writable()
         if self.has(label):
             self._removed(self.store.delete(ENTRY, [label]))
-
-
-class _Shortlists:
-    """What the index finds, less whatever is not in the set. Too little means an exact search."""
-
-    def __init__(self, book: Stored, entries: Entries, share: float) -> None:
-        self._book, self._ids, self._share = book, entries.ids, share
-
-    def breadths(self) -> Iterator[int | None]:
-        yield from widening(len(self._ids))
-        yield None
-
-    def neighbours(self, queries: Floats, k: int, breadth: int | None) -> Indices | None:
-        found = []
-        for query in queries:
-            ids = self._book.intern(
-                self._book.search.near(query, int(4 * k / self._share), breadth)
-            )
-            positions = self._ids.searchsorted(ids).clip(max=len(self._ids) - 1)
-            found.append(positions[self._ids[positions] == ids][:k])
-        return np.stack(found) if all(len(row) == k for row in found) else None
-
-    def rows(self, positions: Indices) -> Floats:
-        return unit(self._book.vectors(self._ids[positions]))

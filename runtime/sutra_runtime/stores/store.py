@@ -112,11 +112,6 @@ class Store:
             self._run(f"SELECT id, label FROM {{p}}{table} WHERE id > ? ORDER BY id", after)
         )
 
-    def oldest(self, table: str, count: int) -> list[str]:
-        """Those of the first `count` labels that brought no vector."""
-        rows = self._run(f"SELECT label, own FROM {{p}}{table} ORDER BY id LIMIT ?", count)
-        return [label for label, own in rows if not own]
-
     def newest(self, table: str) -> int:
         """In SQLite, the last id that was given out."""
         found = self._run("SELECT seq FROM {p}sqlite_sequence WHERE name = ?", table)

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from sutra_runtime.faults import SetupFault, quote
-from sutra_runtime.memory import pool
+from sutra_runtime.search.planner import is_large
 from sutra_runtime.stores.books import StoredCodebook
 from sutra_runtime.stores.contents import Contents
 from sutra_runtime.stores.graphs import StoredGraph
 from sutra_runtime.stores.link import no_store
 from sutra_runtime.stores.place import Place
-from sutra_runtime.stores.search import LocalSearch
 from sutra_runtime.stores.session import Session
 from sutra_runtime.stores.store import ENTRY, FORMAT, NODE, Meta, Store
 from sutra_runtime.substrate import names
@@ -92,8 +91,6 @@ def load(place: Place, contents: Contents, space: Space, binding: str) -> None:
         book.add(contents.labels)
         graph.add(contents.edges)
     with session.transaction(write=False):
-        for search, table in ((graph.search, NODE), (book.search, ENTRY)):
-            if isinstance(search, LocalSearch) and pool.wants_index(
-                store.count(table), space.stated_width or 1024, 1
-            ):
-                search.update()
+        for memory in (graph, book):
+            if memory.index and is_large(store.count(memory.table), space.stated_width or 1024):
+                memory.index.update()

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,9 @@ class Identity(NamedTuple):
 
 class Space(ABC):
     """Turns texts into vectors. Nothing is loaded until a vector or the width is asked for."""
+
+    device: Any = None  # torch's, if this space's entries are to be searched there
+    has_neighbourhoods = True  # whether like texts lie together, which an index depends on
 
     def __init__(self, name: str, raw: bool, stated_width: int | None) -> None:
         self.name = name
@@ -104,6 +107,8 @@ class Space(ABC):
 
 class RandomSpace(Space):
     """Classical hypervectors from each text's hash."""
+
+    has_neighbourhoods = False
 
     def __init__(self, name: str, raw: bool, width: int) -> None:
         super().__init__(name, raw, width)

@@ -8,10 +8,10 @@ from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.algebra.vectors import similarity
 from sutra_runtime.arrays import Floats, Indices, lengths, unit
 from sutra_runtime.memory.codebook import Codebook
-from sutra_runtime.memory.evidence import Verdict
 from sutra_runtime.records import capacity
 from sutra_runtime.records.decode import Reading
 from sutra_runtime.records.layout import Field, RecordType
+from sutra_runtime.search.judge import Verdict
 from sutra_runtime.sheets import Cell, Sheet, share
 from sutra_runtime.validation.report import Gate
 from sutra_runtime.validation.trials import Trials
@@ -106,7 +106,7 @@ def _tolerated_noise(trials: Trials) -> float:
 def algebraic_gates(book: Codebook, curve: Sheet) -> list[Gate]:
     """Under Sutra's defaults: centred vectors and sign-flip binding."""
     trials, flip = Trials(book), SCHEMES["sign-flip"]
-    fillers = book.entries.pool.vectors
+    fillers = book.entries.collection.vectors
     roles = np.roll(fillers, len(fillers) // 2, axis=0)
     bound = flip.bind(flip.key(roles), fillers)
     back = flip.unbind(flip.key(roles.astype(np.float16).astype(np.float32)), bound)

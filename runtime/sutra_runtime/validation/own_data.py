@@ -7,8 +7,9 @@ import numpy as np
 from sutra_runtime.arrays import blocks
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.displacement import study
-from sutra_runtime.memory.evidence import TWIN_COSINE
 from sutra_runtime.memory.graph import Graph
+from sutra_runtime.search.query import TWIN_COSINE
+from sutra_runtime.search.topk import top_k
 from sutra_runtime.sheets import Z_95, Cell, Estimate, Sheet, share
 from sutra_runtime.validation import gates
 
@@ -17,7 +18,7 @@ _FEWEST_EDGES = 5
 
 
 def vocabulary(book: Codebook) -> list[Sheet]:
-    rows, labels = book.entries.pool.matrix.rows, book.labels
+    rows, labels = book.entries.collection.units, book.labels
     # Each word's twin, if it has any, and its nearest word that is no twin.
     twin, near, closeness = (
         np.full(len(rows), -1),
@@ -33,7 +34,7 @@ def vocabulary(book: Codebook) -> list[Sheet]:
         near[block], closeness[block] = cosines.argmax(axis=1), cosines.max(axis=1)
 
     collisions = sorted({(min(i, j), max(i, j)) for i, j in enumerate(twin.tolist()) if j >= 0})
-    closest = np.argsort(-closeness, kind="stable")[: 2 * _NEAREST_PAIRS].tolist()
+    closest = top_k(closeness[None], 2 * _NEAREST_PAIRS).entries[0].tolist()
     pairs = {
         tuple(sorted((i, int(near[i])))): float(closeness[i]) for i in closest if closeness[i] > -2
     }

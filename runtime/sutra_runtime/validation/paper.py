@@ -83,7 +83,7 @@ def experiments(raw: Codebook, centred: Codebook) -> Sheet:
 
 
 def costs(words: Codebook, embed_one: Callable[[], object]) -> Sheet:
-    flip, entries = SCHEMES["sign-flip"], words.entries.pool.vectors
+    flip, entries = SCHEMES["sign-flip"], words.entries.collection.vectors
     a, b = entries[:1], entries[1:2]
     (key,) = Trials(words).keys(1, 1)
     noisy = vectors.bundle([a, flip.bind(key, b)])

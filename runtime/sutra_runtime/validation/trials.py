@@ -11,9 +11,9 @@ from sutra_runtime.algebra.binding import SCHEMES, Key
 from sutra_runtime.algebra.vectors import bundle, sign, similarity
 from sutra_runtime.arrays import Flags, Floats, Indices, unit
 from sutra_runtime.memory.codebook import Book
-from sutra_runtime.memory.kernels import Matrix
-from sutra_runtime.memory.scan import winners
 from sutra_runtime.memory.snap import snap
+from sutra_runtime.search.planner import search
+from sutra_runtime.search.query import Query
 
 
 class Reads(NamedTuple):
@@ -53,7 +53,7 @@ class Trials:
         return [self.book.vectors(column) for column in ids.T]
 
     def nearest(self, queries: Floats) -> Indices:
-        return winners(Matrix(unit(queries)), self.book.entries.pool.matrix, rough=False)[0]
+        return search(self.book.entries.collection, Query(unit(queries), 1)).entries[:, 0]
 
     def snapped(self, queries: Floats) -> Indices:
         """The entries, with -1 where none is found."""
