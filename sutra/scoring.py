@@ -4,14 +4,16 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sutra.diagnostics import Diagnostic
+from sutra.prelude.text import is_number
 from sutra.values import show, show_item
 from sutra_runtime import files
-from sutra_runtime.files.formats import loads
+from sutra_runtime.files.structured import loads
 from sutra_runtime.memory.matches import Guess
 from sutra_runtime.sheets import Cell, Sheet, share
 
@@ -41,10 +43,11 @@ def agrees(value: Any, expected: Any, in_order: bool = True) -> bool:
     if isinstance(value, bool):
         return str(expected).strip().lower() in (("false", "no", "0"), ("true", "yes", "1"))[value]
     if isinstance(value, int | float):
-        other = _parsed(expected)
-        if isinstance(value, int) or type(other) is not float:
-            return bool(type(other) in (int, float) and value == other)
-        return math.isclose(value, other, rel_tol=1e-6, abs_tol=1e-9)
+        if isinstance(expected, bool) or not is_number(text := str(expected)):
+            return False
+        if isinstance(value, int):
+            return value == Decimal(text.strip())
+        return math.isclose(value, float(text), rel_tol=1e-6, abs_tol=1e-9)
     return bool(value == _parsed(expected))
 
 

@@ -28,6 +28,7 @@ from sutra_runtime.substrate import names
 T = TypeVar("T")
 
 _COLUMN_OPTIONS = ("text", "label")
+_OPTIONS = {"codebook": (*_COLUMN_OPTIONS, "combine"), "graph": ("subject", "relation", "object")}
 
 
 def declare(cx: Context, declarations: Sequence[ast.Memory | ast.Rows]) -> None:
@@ -104,7 +105,12 @@ def _attempt(cx: Context, node: ast.Memory, read: Callable[[], T]) -> T | None:
 def _given(cx: Context, node: ast.Memory, path: Path | None) -> list[files.Labelled]:
     """The vectors that this declaration brings, if any. They are the space, unless they name it."""
     is_plain = path and node.kind == "codebook" and not node.options
-    if not path or not is_plain or not (given := files.read_vectors(path)) or not given.labels:
+    if (
+        not path
+        or not is_plain
+        or not (given := files.read_vectors(files.open_file(path)))
+        or not given.labels
+    ):
         return []
     space, name = cx.world.space, given.space or str(path)
     if names.ALIASES.get(name, name) != names.ALIASES.get(space.name, space.name):
@@ -139,7 +145,7 @@ def _load(
     elif node.row_type:
         book = Table.read(name, node.row_type.text, path, space)
     elif node.kind == "graph":
-        book = Graph(name, read_edges(path), space)
+        book = Graph(name, read_edges(path, columns), space)
     else:
         book = _codebook(cx, name, path, columns)
     if not book.labels:
@@ -185,13 +191,10 @@ def _columns(cx: Context, node: ast.Memory) -> dict[str, str] | None:
     columns: dict[str, str] = {}
     for name, value in node.options:
         column = _text(value)
-        if (
-            node.kind != "codebook"
-            or not name
-            or name.text not in (*_COLUMN_OPTIONS, "combine")
-            or not column
-        ):
+        if not name or name.text not in _OPTIONS.get(node.kind, ()) or not column:
             help = 'a codebook may name its columns, as in `(text: "question", label: "intent")`'
+            if node.kind == "graph":
+                help = 'a graph may name its columns, as in `(subject: "from", object: "to")`'
             cx.error(
                 "bad-arguments",
                 f"a {node.kind} has no such option",

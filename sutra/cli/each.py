@@ -5,7 +5,7 @@ import io
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,12 +14,16 @@ from sutra.diagnostics import Diagnostic, one_line
 from sutra.runner import ROWS_A_BATCH, Inputs, Outcome
 from sutra.values import show, to_json
 from sutra_runtime import files
+from sutra_runtime.faults import Fault, quote
+from sutra_runtime.files.kinds import Kind
+from sutra_runtime.files.text import peeked
 from sutra_runtime.memory.matches import Match
 
 Format = Literal["text", "json", "csv"]
 Runner = Callable[[Iterator[Inputs]], Iterator[Outcome]]
 
 _FAULTS_SHOWN = 3
+_JSON = Kind.JSON, Kind.JSON_LINES
 
 
 def results(
@@ -28,11 +32,20 @@ def results(
     """Each row with its value or its fault, and its prints. Its first cells are the arguments."""
     waiting: deque[list[files.Row]] = deque()
 
+    unreadable: list[Fault] = []  # it is raised once the rows before it have been given
+
     def batches() -> Iterator[Inputs]:
-        while block := list(islice(rows, size)):
-            waiting.append(block)
-            good = [row.wanted for row in block if not row.fault]
-            yield Inputs(list(zip(*good, strict=True))[:arity], len(good))
+        rest = rows
+        try:
+            while True:
+                block, rest = peeked(rest, size)
+                if not block:
+                    return
+                waiting.append(block)
+                good = [row.wanted for row in block if not row.fault]
+                yield Inputs(list(zip(*good, strict=True))[:arity], len(good))
+        except Fault as fault:
+            unreadable.append(fault)
 
     for values, faults, prints in run(batches()):
         position = 0
@@ -42,6 +55,8 @@ def results(
             else:
                 yield row, values[position], faults.get(position), prints.get(position, ())
                 position += 1
+    if unreadable:
+        raise unreadable[0]
 
 
 def run_each(
@@ -54,7 +69,7 @@ def run_each(
 ) -> bool:
     """Write one line a row, and tell whether every row succeeded. `say` writes a row's prints."""
     rows = files.read_table(path, parameters, streamed=True)
-    line = _CsvLines() if format == "csv" else _json_line if format == "json" else _text_line
+    line = _CsvLines(path) if format == "csv" else _json_line if format == "json" else _text_line
     done = failed = 0
     lines: list[str] = []
 
@@ -64,19 +79,20 @@ def run_each(
             sys.stdout.flush()
         lines.clear()
 
-    for done, (row, value, fault, prints) in enumerate(
-        results(rows, len(parameters), run, size), 1
-    ):
-        if prints or fault:
-            flush()
-        for text in prints:
-            say(text)
-        if fault and (failed := failed + 1) <= _FAULTS_SHOWN:
-            err(f"{fault}\n  = note: in row {done:,}, at {path}, line {row.line:,}\n")
-        lines.append(line(row, done, value, fault))
-        if not done % size:
-            flush()
-    flush()
+    try:
+        for row, value, fault, prints in results(rows, len(parameters), run, size):
+            done += 1
+            if prints or fault:
+                flush()
+            for text in prints:
+                say(text)
+            if fault and (failed := failed + 1) <= _FAULTS_SHOWN:
+                err(f"{fault}\n  = note: in row {done:,}, at {path}, line {row.line:,}\n")
+            lines.append(line(row, done, value, fault))
+            if not done % size:
+                flush()
+    finally:
+        flush()
     if not done:
         err(f"note: {path} has no rows")
     if failed:
@@ -95,19 +111,35 @@ def _json_line(row: files.Row, number: int, value: Any, fault: Diagnostic | None
 
 
 class _CsvLines:
-    """The input's columns, as its first row has them, and then the result."""
+    """All the input's columns, and then the result."""
 
-    def __init__(self) -> None:
-        self._columns: list[str] | None = None
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._header: Sequence[str] | None = None
 
     def __call__(self, row: files.Row, number: int, value: Any, fault: Diagnostic | None) -> str:
-        if self._columns is None:
-            self._columns, result = list(row.cells), "result"
-            while result in self._columns:
+        if self._header is None:
+            self._header, result = self._columns(row), "result"
+            while result in self._header:
                 result += "_"
-            out(_csv([*self._columns, result]))
-        cells = [row.cells.get(column) for column in self._columns]
+            out(_csv([*self._header, result]))
+        cells = [*row.values, *[None] * len(self._header)][: len(self._header)]
+        if row.header != self._header:
+            if new := [name for name in row.header if name not in self._header]:
+                problem = f"the column {quote(new[0])} is not in the header that has been written"
+                raise files.bad_line(self._path, row.line, problem, "read the rows from a file")
+            cells = list(map(row.cells.get, self._header))
         return _csv([*cells, f"error: {fault.brief()}" if fault else value])
+
+    def _columns(self, first: files.Row) -> Sequence[str]:
+        """Objects may differ in their keys, so a file of them is read once beforehand."""
+        if not self._path.is_file() or files.open_file(self._path, True).kind not in _JSON:
+            return first.header
+        names: dict[str, None] = {}
+        with suppress(Fault):  # it is reported when its row comes
+            for row in files.read_table(self._path, [], streamed=True):
+                names |= dict.fromkeys(row.header)
+        return list(names)
 
 
 def _csv(values: Iterable[Any]) -> str:

@@ -53,7 +53,6 @@ ANY_FILE = {
     "crlf.csv": lambda rows: _text(rows, lineterminator="\r\n").encode(),
     "cr.csv": lambda rows: _text(rows, lineterminator="\r").encode(),
     "utf16.tsv": lambda rows: _text(rows, "\t", lineterminator="\r\n").encode("utf-16"),
-    "cp1252.csv": lambda rows: _text(rows).encode("cp1252"),
     "quoted.csv": lambda rows: _text(rows, quoting=csv.QUOTE_ALL).encode(),
     "blank_rows.csv": lambda rows: _text(_spaced(rows)).encode(),
     "no_final_newline.csv": lambda rows: _text(rows).rstrip("\n").encode(),

@@ -19,6 +19,8 @@ from sutra_runtime.search.query import Query
 
 # Being too light for an entry is as much evidence of a stranger as this many deviations.
 _LIGHT = np.float32(3)
+# A field that the decoder could not make out, though it tried, needs this confidence.
+_SURE_IN_A_CROWD = 0.97
 
 
 class Part(NamedTuple):
@@ -102,7 +104,11 @@ class Fields(Snap):
         heavy = weights >= (weights.max(axis=1) - 4 * deviation)[:, None]
         usual = (weights * heavy).sum(axis=1) / heavy.sum(axis=1)
         is_light = (own > 0) & (own < usual - 3 * deviation) & (usual**2 - own**2 < 1.5 * left**2)
-        return weigh(unit(views), self.where, suspicion=_LIGHT * is_light)
+        findings = weigh(unit(views), self.where, suspicion=_LIGHT * is_light)
+        if layout.size > 1:
+            is_faint = (own == 0) & (findings.confidence <= _SURE_IN_A_CROWD)
+            findings.verdict[is_faint & (findings.verdict == FOUND)] = NOISE
+        return findings
 
     def queries(self, rows: Indices) -> Floats:
         """The single reads."""

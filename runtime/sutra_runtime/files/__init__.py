@@ -1,8 +1,9 @@
 """Reading users' data: word lists, tables, triples and vectors."""
 
-from sutra_runtime.files.formats import read_lines
 from sutra_runtime.files.grids import read_grid
-from sutra_runtime.files.tables import Row, cell_text, json_value, read_columns, read_table
+from sutra_runtime.files.kinds import open_file
+from sutra_runtime.files.structured import cell_text, json_value
+from sutra_runtime.files.tables import Row, read_columns, read_table
 from sutra_runtime.files.text import (
     MAX_FILE,
     STANDARD_INPUT,
@@ -27,10 +28,10 @@ __all__ = [
     "composed",
     "is_formula",
     "json_value",
+    "open_file",
     "opened",
     "read_columns",
     "read_grid",
-    "read_lines",
     "read_table",
     "read_triples",
     "read_vectors",

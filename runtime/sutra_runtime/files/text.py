@@ -1,23 +1,27 @@
 """Turning files into checked lines of text."""
 
+import json
+import math
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from io import BufferedReader
+from io import BufferedReader, TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, TypeVar
 from unicodedata import normalize
 
 from sutra_runtime.faults import SetupFault, did_you_mean
+
+T = TypeVar("T")
 
 STANDARD_INPUT = Path("<standard input>")  # this very object: no file name is taken for it
 MAX_FILE = 500_000_000
 MAX_LINE = 16_000_000
 _BLOCK = 1 << 20
 
-_ENCODINGS = ("utf-8", "windows-1252", "utf-16le", "utf-16be")  # anything else would be a guess
+_SAVE = 'save the file as UTF-8 (in Excel, as "CSV UTF-8")'
 
 _FORMULA = re.compile(r"[\t\r]|\s*(?![+-]?[\d.]+([eE][+-]?\d+)?$)[=+@-]")
 
@@ -25,13 +29,15 @@ composed = partial(normalize, "NFC")
 """Accents are composed wherever text enters, so that equal-looking names are equal."""
 
 Line = tuple[int, str]
+Record = tuple[int, list[Any]]
+"""A row's cells, and the line that it starts on."""
 
 
 def bad_line(path: Path, line: int, problem: str, help: str | None = None) -> SetupFault:
     return SetupFault("bad-file", f"{path}, line {line}: {problem}", help)
 
 
-def within(limit: int, size: int, path: Path) -> None:
+def within(limit: float, size: int, path: Path) -> None:
     if size > limit:
         raise SetupFault("too-large", f"{path} holds over {limit / 1e6:,.0f} MB")
 
@@ -54,65 +60,74 @@ def opened(path: Path) -> Iterator[BufferedReader]:
         ) from error
 
 
+def _first_fault(text: str) -> int:
+    """Where there is a NUL, or a byte that could not be decoded; or else -1."""
+    try:
+        if not text.isascii():
+            text.encode()  # the fastest way to find a lone surrogate
+    except UnicodeEncodeError as error:
+        return error.start
+    return text.find("\0")
+
+
 def checked(text: str, path: Path, first_line: int = 1) -> str:
     """Text with plain line ends and composed accents."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    try:
-        if not text.isascii():
-            text.encode()  # the fastest way to find a lone surrogate
-        bad = text.find("\0")
-    except UnicodeEncodeError as error:
-        bad = error.start
-    if bad >= 0:
+    if (bad := _first_fault(text)) >= 0:
         line = first_line + text.count("\n", 0, bad)
-        raise bad_line(path, line, "this cannot be read as text", "save the file as UTF-8")
+        raise bad_line(path, line, "this cannot be read as text in the UTF-8 encoding", _SAVE)
     return composed(text)
 
 
 def _texts(path: Path, streamed: bool) -> Iterator[str]:
-    """A file's text: all at once, or if `streamed`, in blocks of whole lines."""
-    from bs4 import UnicodeDammit
-
+    """A file's text, in blocks of whole lines. Only a streamed file may be of any size."""
     with opened(path) as file:
-        if not streamed and path is not STANDARD_INPUT:
-            within(MAX_FILE, path.stat().st_size, path)
-        # UTF-16 cannot be cut at a line's end without being decoded, so it gets one large block.
-        size = (
-            MAX_FILE + 1
-            if not streamed
-            else MAX_LINE
-            if file.peek(2)[:2] in (BOM_UTF16_LE, BOM_UTF16_BE)
-            else _BLOCK
-        )
-        while block := file.read(size):
-            within(MAX_FILE, len(block), path)
-            block += (rest := file.readline(MAX_LINE))
-            if len(rest) == MAX_LINE:
-                raise SetupFault("too-large", f"{path} has a line of over {MAX_LINE / 1e6:.0f} MB")
-            decoded = UnicodeDammit(block, user_encodings=_ENCODINGS[:2])
-            if (
-                decoded.contains_replacement_characters
-                or decoded.original_encoding not in _ENCODINGS
-            ):
-                raise SetupFault("bad-file", f"{path} cannot be read as text", "save it as UTF-8")
-            yield decoded.unicode_markup or ""
+        limit = math.inf if streamed else MAX_FILE
+        within(limit, 0 if path is STANDARD_INPUT else path.stat().st_size, path)
+        size, text = 0, TextIOWrapper(file, json.detect_encoding(file.peek(4)), "surrogateescape")
+        try:
+            while block := text.read(_BLOCK):
+                block += (rest := text.readline(MAX_LINE))
+                if len(rest) == MAX_LINE:
+                    title = f"{path} has a line of over {MAX_LINE / 1e6:.0f} MB"
+                    raise SetupFault("too-large", title)
+                within(limit, size := size + len(block), path)
+                yield block
+        except UnicodeError:
+            raise SetupFault("bad-file", f"{path} cannot be read as text", _SAVE) from None
 
 
 def text_lines(path: Path, streamed: bool = False) -> Iterator[Line]:
-    """Numbered lines without their ends."""
+    """Numbered lines without their ends. Those before a faulty one are all given."""
 
     def runs() -> Iterator[Iterator[Line]]:
         number = 1
         for text in _texts(path, streamed):
-            text, start = checked(text, path, number).removesuffix("\n"), 0
-            while start <= len(text):
-                end = text.find("\n", start + (1 << 16)) % (len(text) + 1)
-                lines = text[start:end].split("\n")
-                yield enumerate(lines, number)
-                number, start = number + len(lines), end + 1
+            if (bad := _first_fault(text)) >= 0:
+                yield enumerate(composed(text[:bad]).split("\n")[:-1], number)
+            lines = checked(text, path, number).removesuffix("\n").split("\n")
+            yield enumerate(lines, number)
+            number += len(lines)
 
     return chain.from_iterable(runs())
+
+
+def peeked(rows: Iterator[T], count: int) -> tuple[list[T], Iterator[T]]:
+    """The first rows, and the rest. A fault that comes after some rows waits for its turn."""
+
+    def raising(fault: SetupFault) -> Iterator[T]:
+        yield from ()
+        raise fault
+
+    first: list[T] = []
+    try:
+        first.extend(islice(rows, count))
+    except SetupFault as fault:
+        if not first:
+            raise
+        return first, raising(fault)
+    return first, rows
 
 
 def is_formula(cell: str) -> bool:

@@ -1,5 +1,6 @@
-"""Embeddings that a user already has: labels and their vectors, in `.npz` or Parquet."""
+"""Embeddings that a user already has: labels and their vectors, in `.npz`, Parquet or text."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from sutra_runtime.arrays import Floats, lengths
 from sutra_runtime.faults import SetupFault, listing, quote
-from sutra_runtime.files.formats import parsing
-from sutra_runtime.files.text import checked
+from sutra_runtime.files.kinds import File, Kind
+from sutra_runtime.files.structured import parsing
+from sutra_runtime.files.text import bad_line, checked, text_lines
 
 MAX_VECTOR_FILE = 8_000_000_000
 
@@ -19,15 +21,18 @@ class Labelled(NamedTuple):
     space: str | None  # the substrate that they say they are from
 
 
-def read_vectors(path: Path) -> Labelled | None:
+def read_vectors(file: File) -> Labelled | None:
     """The file's embeddings, or None if it is not that kind of file."""
-    if path.suffix.lower() not in (".npz", ".parquet"):
+    path = file.path
+    if file.kind not in (Kind.ARRAYS, Kind.PARQUET, Kind.WORD_VECTORS):
         return None
-    with parsing(path, MAX_VECTOR_FILE) as file:
-        if path.suffix.lower() == ".npz":
-            with np.load(file, allow_pickle=False) as saved:
+    with parsing(path, MAX_VECTOR_FILE) as binary:
+        if file.kind is Kind.WORD_VECTORS:
+            arrays = _from_text(file)
+        elif file.kind is Kind.ARRAYS:
+            with np.load(binary, allow_pickle=False) as saved:
                 arrays = {name: saved[name] for name in saved.files}
-        elif (arrays := _columns(file)) == {}:
+        elif (arrays := _columns(binary)) == {}:
             return None
         space = arrays.pop("space", None)
         labels = _the(
@@ -53,6 +58,20 @@ def read_vectors(path: Path) -> Labelled | None:
     return _distinct(path, Labelled(texts, vectors, named), sizes)
 
 
+def _from_text(file: File) -> dict[str, Any]:
+    """A label and its numbers on each line, perhaps under a line with the counts of both."""
+    labels, rows, width = [], [], max(line.strip().count(" ") for _, line in file.opening[:2])
+    for number, line in text_lines(file.path, streamed=True):
+        label, *numbers = line.rstrip().rsplit(" ", width)
+        if label and (number > 1 or len(numbers) > 1):
+            try:
+                rows.append(np.array(numbers, np.float32).reshape(width))
+            except ValueError:
+                raise bad_line(file.path, number, f"expected a label and {width} numbers") from None
+            labels.append(label)
+    return {"labels": np.array(labels, object), "vectors": np.stack(rows)}
+
+
 def _the(wanted: str, fitting: list[str], arrays: dict[str, Any]) -> Any:
     """The array of that name, in the singular or plural, or else the only one of its kind."""
     named = [name for name in fitting if name.lower() in (wanted, wanted[:-1])] or fitting
@@ -62,11 +81,15 @@ def _the(wanted: str, fitting: list[str], arrays: dict[str, Any]) -> Any:
 
 
 def _columns(file: Any) -> dict[str, Any]:
-    """A Parquet file's columns, if one of them holds lists."""
+    """A Parquet file's columns, if one of them holds lists of numbers."""
     from pyarrow.parquet import ParquetFile
 
     parquet = ParquetFile(file)
-    lists = [field.name for field in parquet.schema_arrow if "list<" in str(field.type)]
+    lists = [
+        field.name
+        for field in parquet.schema_arrow
+        if re.search("list<.*(float|double|int)", str(field.type))
+    ]
     if not lists:
         return {}
     table = parquet.read()

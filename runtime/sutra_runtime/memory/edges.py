@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,8 +30,10 @@ def number(subjects: Sequence[str], relations: Sequence[str], objects: Sequence[
     return Edges(nodes, kinds, np.stack(rows))
 
 
-def read_edges(path: Path) -> Edges:
-    """What is kept is filed under a hash of the file's content."""
+def read_edges(path: Path, names: Mapping[str, str] | None = None) -> Edges:
+    """`names` is as for `read_triples`. What is kept is filed under a hash of the content."""
+    if names:
+        return number(*files.read_triples(path, names))
 
     def write(draft: Path) -> None:
         edges = number(*files.read_triples(path))

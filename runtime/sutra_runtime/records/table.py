@@ -51,18 +51,20 @@ class Table(Codebook):
 
     @classmethod
     def read(cls, name: str, type_name: str, path: Path, space: Space) -> "Table":
-        grid, rows = files.read_grid(path), dict[str, tuple[int, list[str]]]()
-        for line, cells in grid.rows:
-            if not cells or not cells[0]:
+        grid, first = files.read_grid(path), dict[str, tuple[int, tuple[str, ...]]]()
+        columns = grid.columns(_RESERVED)
+        for line, cells in zip(grid.lines, zip(*columns.values(), strict=True), strict=False):
+            if not cells[0]:
                 raise files.bad_line(path, line, "this row has no name in its first column")
-            first, earlier = rows.setdefault(cells[0], (line, cells))
+            above, earlier = first.setdefault(cells[0], (line, cells))
             if earlier != cells:
-                problem = f"{quote(cells[0])} also names the row on line {first}"
-                help = f"line {first}: {', '.join(earlier)}\nline {line}: {', '.join(cells)}"
+                problem = f"{quote(cells[0])} also names the row on line {above}"
+                help = f"line {above}: {', '.join(earlier)}\nline {line}: {', '.join(cells)}"
                 raise files.bad_line(path, line, problem, help)
-        if not rows:
+        if not first:
             raise Fault("empty", f"{name} has no rows in {path}")
-        return cls(name, type_name, grid._replace(rows=[*rows.values()]).columns(_RESERVED), space)
+        once = zip(*(cells for _, cells in first.values()), strict=True)
+        return cls(name, type_name, dict(zip(columns, map(list, once), strict=True)), space)
 
     def _compute(self, ids: Indices) -> Floats:
         return self.record.pack(np.column_stack([cells[ids] for cells in self._cells.values()]))

@@ -18,9 +18,9 @@ from sutra_runtime.search.query import TWIN_COSINE, Query
 
 # In deviations. This much likeness to text is enough by itself.
 _PLAINLY_TEXT = 4.0
-# The bar for both kinds of evidence together, by the winner's score. Strangers seldom score high,
-# and a very faint one leaves too little to tell by. Between, crosstalk passes it 5 times in 1,000.
-_SCORES, _BARS = (0.33, 0.42, 0.5, 0.6), (4.0, 3.4, 3.4, 5.5)
+# The bar for both kinds of evidence together, by the winner's score. Strangers seldom score high.
+# Lower down, crosstalk passes it about 5 times in 1,000.
+_SCORES, _BARS = (0.5, 0.6), (3.5, 5.5)
 # Neighbours seldom add more than this, so further below the bar they are not looked for.
 _MOST_FROM_NEIGHBOURS = 2.9
 _NEIGHBOURS = 128

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +15,9 @@ from sutra_runtime import files
 from sutra_runtime.arrays import Floats
 from sutra_runtime.drafts import replacing
 from sutra_runtime.faults import Fault, SetupFault, quote
-from sutra_runtime.files.tables import SEPARATORS, read_opening
+from sutra_runtime.files.kinds import File, Kind
+from sutra_runtime.files.tables import extent, read_cells
+from sutra_runtime.files.words import is_table, words_of
 from sutra_runtime.stores.store import Triple
 from sutra_runtime.substrate.space import Identity
 
@@ -30,17 +34,16 @@ class Contents(NamedTuple):
 
 def read_file(path: Path, kind: str | None) -> Contents:
     """`kind` is "graph" or "codebook". Without it, a file of one column is a codebook."""
-    if given := files.read_vectors(path):
-        return Contents(
-            [], given.labels, dict(zip(given.labels, given.vectors, strict=True)), given.space
-        )
-    opening = [line for _, line in read_opening(files.read_lines(path, True)) if line.strip()]
-    is_export = opening and opening[0].startswith(('{"subject": ', '{"label": '))
-    if is_export and path.suffix.lower() == ".jsonl":
+    if given := files.read_vectors(file := files.open_file(path)):
+        own = dict(zip(given.labels, given.vectors, strict=True))
+        return Contents([], given.labels, own, given.space)
+    opening = "".join([line for _, line in file.opening[:1]])
+    if path.suffix.lower() == ".jsonl" and re.match(
+        r'\{"subject": .*"relation": |\{"label": "(?:[^"\\]|\\.)*"(?:\}|, "vector")', opening
+    ):
         return _read_export(path)
-    divided = sum(any(mark in line for mark in SEPARATORS) for line in opening)
-    if kind == "codebook" or (kind is None and 2 * divided < len(opening)):
-        return Contents([], files.read_words(path), {})
+    if kind == "codebook" or (kind is None and _has_one_column(file)):
+        return Contents([], words_of(file), {})
     try:
         return Contents(list(zip(*files.read_triples(path), strict=True)), [], {})
     except Fault as fault:
@@ -48,12 +51,24 @@ def read_file(path: Path, kind: str | None) -> Contents:
         raise
 
 
+def _has_one_column(file: File) -> bool:
+    if file.kind is not Kind.TEXT:
+        rows = islice(read_cells(files.open_file(file.path)).rows, 20)
+        return all(isinstance(r, Fault) or extent([*r]) < 2 for _, r in rows)
+    divided = [bool(re.search("[\t,;|]", line)) for _, line in file.opening if line.strip()]
+    if is_table(file) or 2 * sum(divided) < len(divided):
+        return not is_table(file)
+    help = "add `--as graph` or `--as codebook`"
+    raise Fault("bad-file", f"{file.path} may hold edges, or one entry a line", help)
+
+
 def _read_export(path: Path) -> Contents:
     """Names are taken just as they are written."""
     contents = Contents([], [], {})
-    for line, cells, _, fault in files.read_table(path, [], streamed=True):
-        if fault:
-            raise fault
+    for row in files.read_table(path, [], streamed=True):
+        if row.fault:
+            raise row.fault
+        line, cells = row.line, row.cells
         try:
             texts = [cells[key] for key in (["label"] if "label" in cells else _EDGE)]
             texts = [
@@ -119,7 +134,7 @@ def _edge_rows(contents: Contents) -> list[Any]:
 def _tab_lines(contents: Contents) -> Iterator[str]:
     for row in _edge_rows(contents):
         names = (_plain(name, "\t\r\n") for name in row)
-        yield "\t".join('"{}"'.format(n.replace('"', '""')) if n[0] == '"' else n for n in names)
+        yield "\t".join('"{}"'.format(n.replace('"', '""')) if '"' in n else n for n in names)
 
 
 def _comma_lines(contents: Contents) -> Iterator[str]:

@@ -1,0 +1,98 @@
+"""What kind of file something is, by its name and how it starts. No other module decides that."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from sutra_runtime.faults import SetupFault
+from sutra_runtime.files.text import Line, peeked, text_lines
+
+_OPENING, _ENOUGH = 200, 20  # lines, and more until so many have something in them
+
+
+class Kind(Enum):
+    TEXT = auto()  # a list, or cells between separators
+    JSON = auto()
+    JSON_LINES = auto()
+    SHEET = auto()
+    PARQUET = auto()
+    ARRAYS = auto()
+    WORD_VECTORS = auto()  # as GloVe and word2vec write them
+
+
+_BINARY = {".xlsx": Kind.SHEET, ".xlsm": Kind.SHEET, ".parquet": Kind.PARQUET, ".npz": Kind.ARRAYS}
+_JSON = {".json": Kind.JSON, ".jsonl": Kind.JSON_LINES, ".ndjson": Kind.JSON_LINES}
+_NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
+_VECTOR = re.compile(rf"(?=.*\d\.\d)\S+(?: {_NUMBER}){{3,}} *")
+_TERM = r"(?:<[^<>\s]*:[^<>\s]*>|_:\S+)"
+# What Sutra does not read: by suffix, and by a line near the start.
+_FOREIGN = {
+    "RDF": (
+        ".nt .nq .ttl .trig .n3 .rdf .owl",
+        rf"@(?:prefix|base) .*>\s*\.|{_TERM}\s+{_TERM}\s+\S.*\.\s*$",
+    ),
+    "XML or HTML": (".xml .html .htm .graphml .gexf", r"<\?xml |(?i:<!doctype |<html[ >].*<)"),
+    "YAML": (".yaml .yml", r"%YAML "),
+    "a file of settings": (".toml .ini", None),
+    "a graph in a format of its own": (
+        ".gml .dot .gv .net .mtx",
+        r"(?:strict )?(?:di)?graph\b[^,;\t]*[{[]\s*$|\*[Vv]ertices \d|%%MatrixMarket",
+    ),
+    "ARFF": (".arff", r"(?i:@attribute \S+ \S)"),
+    "a table in Markdown": ("", r"\|?(?: *:?-{3,}:? *\|)+(?: *:?-{3,}:? *)?$"),
+    "a spreadsheet in another format than .xlsx": (".xls .ods .numbers", None),
+    "compressed": (".gz .bz2 .xz .zst .zip", None),
+    "a document": (".pdf .doc .docx .rtf", r"%PDF-|\{\\rtf"),
+}
+
+
+class File(NamedTuple):
+    """An open file. If it is text, `lines` gives all of it once, and `opening` is how it starts."""
+
+    path: Path
+    kind: Kind
+    streamed: bool
+    opening: list[Line]
+    lines: Iterator[Line]
+
+
+def open_file(path: Path, streamed: bool = False) -> File:
+    suffix = path.suffix.lower()
+    if suffix in _BINARY:
+        return File(path, _BINARY[suffix], streamed, [], iter(()))
+    for what, (suffixes, _) in _FOREIGN.items():
+        if suffix in suffixes.split():
+            raise _foreign(path, what)
+    opening, lines = peeked(text_lines(path, streamed), _OPENING)
+    while len(filled := [line.strip() for _, line in opening if line.strip(" \t,;|")]) < _ENOUGH:
+        more, lines = peeked(lines, len(opening)) if len(opening) >= _OPENING else ([], lines)
+        if not more:
+            break
+        opening += more
+    kind = _JSON.get(suffix) or _by_content(path, filled)
+    return File(path, kind, streamed, opening, chain(opening, lines))
+
+
+def _by_content(path: Path, filled: list[str]) -> Kind:
+    start = "\n".join(filled[:2])
+    if re.match(r'\{\s*"(?:[^"\\]|\\.)*"\s*:', start):
+        return Kind.JSON_LINES if filled[0].endswith("}") else Kind.JSON
+    if re.match(r'\[\s*[{["]', start) and (filled[-1].endswith("]") or len(filled) >= _ENOUGH):
+        is_each = len(filled) > 1 and all(line[0] + line[-1] == "[]" for line in filled)
+        if is_each or re.match(r'\[\s*(?:\{\s*"|\[|"(?:[^"\\]|\\.)*"\s*[],])', start):
+            return Kind.JSON_LINES if is_each else Kind.JSON
+    for what, (_, pattern) in _FOREIGN.items():
+        if pattern and any(re.match(pattern, line[:2000]) for line in filled[:5]):
+            raise _foreign(path, what)
+    rows = filled[bool(re.fullmatch(r"\d+ \d+", start.partition("\n")[0])) :][:20]
+    if len({row.count(" ") for row in rows}) == 1 and all(map(_VECTOR.fullmatch, rows)):
+        return Kind.WORD_VECTORS
+    return Kind.TEXT
+
+
+def _foreign(path: Path, what: str) -> SetupFault:
+    help = "save it as text, CSV, TSV, JSON, Parquet or .xlsx"
+    return SetupFault("bad-file", f"{path} is {what}, which Sutra does not read", help)
