@@ -1,27 +1,56 @@
-"""The entry point of the `sutra` command."""
+"""The entry point of the `sutra` command. The process is its own, so it may tune it."""
 
 import gc
 import io
-import logging
 import os
+import signal
 import sys
-import warnings
+
+_INTERRUPTED = 130
 
 
 def main() -> None:
+    interrupts = []
+
+    def interrupt(*_: object) -> None:
+        interrupts.append(True)
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+    # Ctrl-C may land in a finaliser, which Python would report and then carry on.
+    sys.unraisablehook = lambda _: os._exit(_INTERRUPTED) if interrupts else None
+    try:
+        try:
+            sys.exit(_run())
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+    except (KeyboardInterrupt, Exception):  # a library may turn an interrupt into any error
+        if not interrupts:
+            raise
+        os._exit(_INTERRUPTED)  # without waiting for other threads
+
+
+def _run() -> int:
     # Imports make much that lasts and no garbage; collecting during them is a tenth of a warm run.
     gc.disable()
+    import logging
+    import warnings
+
     import click
+    import numpy
 
     import sutra.driver  # noqa: F401  (nearly every command needs it)
     from sutra.cli.commands import app
     from sutra.cli.output import err
-    from sutra.diagnostics import SutraError, UsageError, reporting
+    from sutra.diagnostics import SutraError, UsageError, reporting, without_passwords
     from sutra_runtime.faults import SutraWarning
 
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
+    # glibc keeps twice the largest block yet freed, and so stops faulting batches' arrays in anew.
+    numpy.empty(30 << 20, numpy.uint8)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     logging.lastResort = None  # libraries' logs and warnings are not about the user's program
@@ -36,18 +65,23 @@ def main() -> None:
             sys.stdout.flush()
             gc.freeze()
     except click.ClickException as error:
-        error.show()
-        sys.exit(error.exit_code)
+        error.show(shown := io.StringIO())
+        err(without_passwords(shown.getvalue().rstrip()))
+        return error.exit_code
     except click.Abort:
-        sys.exit(130)
+        raise KeyboardInterrupt from None
     except SutraError as error:
         err(error)
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        return 2 if isinstance(error, UsageError) else 1
+    except MemoryError:
+        err("error: there is not enough memory for this")
+        return 1
     except (OSError, UnicodeEncodeError) as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
-            err(f"error: {error}")
-        sys.exit(1)
+            err(without_passwords(f"error: {error}"))
+        return 1
+    return 0
 
 
 if __name__ == "__main__":

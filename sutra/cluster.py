@@ -24,8 +24,8 @@ def _program(run: str, pickled: bytes) -> Program:
     return program
 
 
-def _work(run: str, pickled: bytes, name: str, rows: Inputs) -> Outcome:
-    return _program(run, pickled).batch(name, rows)
+def _work(run: str, pickled: bytes, name: str, rows: Inputs) -> list[Outcome]:
+    return list(_program(run, pickled).batches(name, rows))
 
 
 def spread(
@@ -50,9 +50,9 @@ def spread(
             for rows in batches:
                 pending.append(client.submit(_work, run, pickled, name, rows, pure=False))
                 if len(pending) > 2 * max(threads, 2):
-                    yield pending.popleft().result()
+                    yield from pending.popleft().result()
             while pending:
-                yield pending.popleft().result()
+                yield from pending.popleft().result()
     except (Fault, SutraError):
         raise
     except Exception as error:  # the network, the scheduler or a worker may raise anything

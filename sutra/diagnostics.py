@@ -9,9 +9,12 @@ from sutra.source import Span
 from sutra_runtime.faults import Fault
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# In a URL with any scheme or none, or in a connection string such as libpq's.
 _PASSWORD = re.compile(
-    r"""(postgres(?:ql)?:/+[^:@/\s]*:(?=[^"\n]{0,999}@)|[?&]password=)((?<=:)[^"\n]*(?=@)|[^&"\s]*)""",
-    re.I,
+    r"""(\w:/+[^:@/\s]*:(?=[^"\n]{0,999}@)|\b(?!mailto)\w{1,99}:(?=[^\s"/@]{1,99}@)"""
+    r"""|\b(?:password|pwd) *= *)"""
+    r"""((?<=:)[^"\n]*(?=@)|'(?:[^'\\\n]|\\.)*'?|[^&"\s]*)""",
+    re.IGNORECASE,
 )
 _CONTEXT = 60
 
@@ -23,11 +26,7 @@ def printable(text: str) -> str:
 
 def without_passwords(text: str) -> str:
     """Stars take a password's place one for one, so that columns stay as they are."""
-    return (
-        _PASSWORD.sub(lambda found: found[1] + "*" * len(found[2]), text)
-        if "postgres" in text.lower()
-        else text
-    )
+    return _PASSWORD.sub(lambda found: found[1] + "*" * len(found[2]), text)
 
 
 def one_line(text: str) -> str:
@@ -43,7 +42,12 @@ class Diagnostic(NamedTuple):
 
     @classmethod
     def of(cls, fault: Fault, span: Span | None = None) -> "Diagnostic":
-        return cls(fault.code, without_passwords(fault.title), span, help=fault.help)
+        return cls(
+            fault.code,
+            without_passwords(fault.title),
+            span,
+            help=fault.help and without_passwords(fault.help),
+        )
 
     def brief(self) -> str:
         return one_line(f"{self.span}: {self.title}" if self.span else self.title)
@@ -74,10 +78,10 @@ def in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 def _excerpt(span: Span) -> list[str]:
     """The span's first line, in three parts, each cut to a readable length."""
-    text = without_passwords(span.source.text)
-    start = span.start - span.column + 1
+    text, start = span.source.text, span.start - span.column + 1
     end = text.find("\n", span.start)
     end = len(text) if end < 0 else end
+    text = text[:start] + without_passwords(text[start:end])
     stop = min(span.end, end, span.start + 2 * _CONTEXT)
     before, after = text[start : span.start], text[stop:end]
     if len(before) > 2 * _CONTEXT:

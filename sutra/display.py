@@ -8,7 +8,7 @@ import numpy as np
 from sutra.check.program import Module
 from sutra.diagnostics import one_line
 from sutra.types import VECTOR
-from sutra.values import LISTS, Slate, plain, show, show_item, to_json
+from sutra.values import LISTS, MAPS, Slate, plain, show, show_item, to_json
 from sutra_runtime.arrays import Floats, lengths, unit
 from sutra_runtime.backend import ARRAYS, on_host
 from sutra_runtime.faults import Fault, quote
@@ -123,7 +123,7 @@ def labelled_vectors(value: Any) -> tuple[list[str], Floats] | None:
         return value.listing(), value.vectors(value.in_order(value.entries.ids))
     pairs = dict(enumerate(value)) if type(value) in LISTS else value
     if (
-        isinstance(pairs, dict)
+        isinstance(pairs, MAPS)
         and 1 < len(pairs) <= SHOWN
         and set(map(type, pairs.values())) <= ARRAYS
     ):

@@ -1,7 +1,6 @@
 """Source in, values or diagnostics out. Every front end that runs a program goes through here."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,9 @@ from sutra.runner import ROWS_A_BATCH, Inputs, Outcome, Runner, Write
 from sutra.source import Source
 from sutra.syntax.parse import parse
 from sutra.types import VECTOR
-from sutra_runtime.arrays import blocks, keep_freed_memory
+from sutra_runtime.arrays import blocks
 from sutra_runtime.backend import Backend
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.faults import did_you_mean, listing
 
 
@@ -39,7 +39,6 @@ class Program:
         self._runner = Runner(self._module, options, write, watch)
         self._write = write
         self._origin = source, options, Path.cwd()
-        keep_freed_memory()
 
     @cached_property
     def functions(self) -> Mapping[str, ir.Function]:
@@ -84,16 +83,18 @@ class Program:
         parts = []
         count = sizes.pop()
         size = self._runner.rows_at_once(name, inputs) if count > ROWS_A_BATCH else ROWS_A_BATCH
+        done = 0
         for block in blocks(count, size):
             rows = Inputs([given[block] for given in inputs], block.stop - block.start)
-            values, faults, prints = self._runner.batch(name, rows, halt=True)
-            last = min(faults, default=rows.size)
-            for row in sorted(row for row in prints if row <= last):
-                for line in prints[row]:
-                    self._write(line)
-            if faults:
-                raise SutraError([faults[last]], block.start + last)
-            parts.append(values)
+            for values, faults, prints in self._runner.parts(name, rows, halt=True):
+                last = min(faults, default=len(values))
+                for row in sorted(row for row in prints if row <= last):
+                    for line in prints[row]:
+                        self._write(line)
+                if faults:
+                    raise SutraError([faults[last]], done + last)
+                parts.append(values)
+                done += len(values)
         if returns == VECTOR and not parts:
             self.start()
             with reporting():
@@ -101,9 +102,12 @@ class Program:
             return backend.array(np.empty((0, width), np.float32))
         return results.joined(parts, returns, backend)
 
-    def batch(self, name: str, rows: Inputs, guesses: bool = False) -> Outcome:
-        """As `map`, but each row fails alone. With `guesses`, a match comes as a `Guess`."""
-        return self._runner.batch(self.function(name).name, rows, guesses)
+    def batches(self, name: str, rows: Inputs, guesses: bool = False) -> Iterator[Outcome]:
+        """As `map`, but each row fails alone, and the rows come in as many runs as memory needs.
+
+        With `guesses`, a match comes as a `Guess`.
+        """
+        return self._runner.parts(self.function(name).name, rows, guesses)
 
     def explain(self) -> str:
         """The optimised program, how each snap will search, and how full each record is."""

@@ -1,8 +1,8 @@
 """Running a checked module: its top level once, and then batches of calls, in transactions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,13 +19,17 @@ from sutra.evaluate.machine import Machine
 from sutra.optimise.program import optimise
 from sutra.options import Options
 from sutra.types import NODES, VECTOR, Type
+from sutra_runtime import footprint, host
 from sutra_runtime.algebra.binding import name_of
+from sutra_runtime.concurrency import Lock, cached_property
 from sutra_runtime.faults import Fault
 
 Write = Callable[[str], object]
 
 ROWS_A_BATCH = 2048
-_MOST_ROWS, _MOST_VALUES = 1 << 14, 1 << 19
+_MOST_ROWS = 1 << 14
+# After so many parts that fit in memory, a larger one is tried.
+_PARTS_TO_GROW = 16
 
 
 class Inputs(NamedTuple):
@@ -56,6 +60,10 @@ class Runner:
         self.writes_at_start: int | None = None
         self._options, self._write, self._watch = options, write, watch
         self._inherited = dict(inherited or {})
+        self._globals: dict[str, Any] | None = None
+        self._starting = Lock()
+        self._precision: Any = host.own_precision if options.backend == "torch" else nullcontext
+        self._fitting: dict[str, tuple[int, int]] = {}  # rows that fit, and how often they have
 
     @cached_property
     def plan(self) -> dict[str, ir.Function]:
@@ -94,26 +102,25 @@ class Runner:
         return {*ir.store_users(written), *takes_nodes}
 
     def rows_at_once(self, name: str, inputs: Sequence[Any]) -> int:
-        """Larger batches are faster, but hold more vectors.
-
-        So they are for short, straight functions whose caller holds a vector for each row anyway.
-        """
-        function = self.plan[name]
-        holds = function.returns == VECTOR or any(getattr(i, "ndim", 0) == 2 for i in inputs)
-        nodes = list(ir.walk(*function.body)) if holds and name not in self.writers else []
-        if not nodes or any(isinstance(node, ir.While | ir.Call) for node in nodes):
-            return ROWS_A_BATCH
-        values = 1 + sum(isinstance(node, ir.Apply) for node in nodes)
-        return min(max(_MOST_VALUES // values, ROWS_A_BATCH), _MOST_ROWS)
+        """Larger batches are faster. They suit a caller that holds a vector a row anyway."""
+        holds = self.plan[name].returns == VECTOR or any(getattr(i, "ndim", 0) == 2 for i in inputs)
+        return _MOST_ROWS if holds and name not in self.writers else ROWS_A_BATCH
 
     def _transaction(self, name: str) -> AbstractContextManager[None]:
         if name not in self._store_users:
             return nullcontext()
         return self.module.session.transaction(name in self.writers)
 
-    @cached_property
+    @property
     def globals(self) -> dict[str, Any]:
-        """As the top level leaves them."""
+        """As the top level leaves them. It runs once, whichever thread comes first."""
+        if self._globals is None:
+            with self._starting:
+                if self._globals is None:
+                    self._globals = self._start()
+        return self._globals
+
+    def _start(self) -> dict[str, Any]:
         world, session = self.module.world, self.module.session
         batch = Batch(1, self._inherited, self._options.max_steps, self._write)
         self._machine.forget()
@@ -126,6 +133,28 @@ class Runner:
             raise SutraError([batch.faults[0]]) from None
         self.writes_at_start = session.writes
         return batch.globals
+
+    def parts(
+        self, name: str, rows: Inputs, guesses: bool = False, halt: bool = False
+    ) -> Iterator[Outcome]:
+        """As `batch`, in as few runs of the rows as memory allows."""
+        done, _ = 0, self.globals  # the top level is no part of a batch
+        while done < rows.size:
+            size, times = self._fitting.get(name, (_MOST_ROWS, 0))
+            size = min(size, rows.size - done)
+            some = Inputs([given[done : done + size] for given in rows.columns], size)
+            try:
+                is_watched = size > 1 and name not in self.writers  # those take their rows in turn
+                with footprint.watched() if is_watched else nullcontext():
+                    outcome = self.batch(name, some, guesses, halt)
+            except footprint.TooManyRows:
+                self._fitting[name] = max(size // 4, 1), 0
+                continue
+            if name in self._fitting and size == self._fitting[name][0]:
+                self._fitting[name] = (size, times + 1) if times < _PARTS_TO_GROW else (2 * size, 0)
+            done += size
+            yield outcome
+            del outcome
 
     def batch(
         self, name: str, rows: Inputs, guesses: bool = False, halt: bool = False, live: bool = False
@@ -173,7 +202,7 @@ class Runner:
 
     @np.errstate(over="raise", divide="raise", invalid="raise", under="ignore")
     def _invoke(self, name: str, batch: Batch, args: list[Column]) -> Column:
-        with stack.room:
+        with stack.room, self._precision():
             return self._machine.invoke(self.plan[name], batch, batch.rows, args)
 
     def _admit(

@@ -1,7 +1,8 @@
 """Room for deep recursion, within Sutra's own limits on nesting and call depth."""
 
 import sys
-import threading
+
+from sutra_runtime.concurrency import Lock
 
 MAX_NESTING = 2_500
 MAX_CALL_DEPTH = 1_000
@@ -15,7 +16,7 @@ class _Room:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._users = 0
         self._usual = 0
 

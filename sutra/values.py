@@ -4,8 +4,8 @@
 |---|---|
 | `int`, `number`, `bool`, `string` | `int`, `float`, `bool`, `str` |
 | `fuzzy` | `Fuzzy` |
-| `list`, `tuple` | `tuple`, `Prefix` or `Ranking` |
-| `map`, `dict` | `dict`, or with vector keys `VectorMap` or `Slate` |
+| `list`, `tuple` | one of `LISTS` |
+| `map`, `dict` | one of `MAPS`, or with vector keys `VectorMap` or `Slate` |
 | `Axon` | `Slate` |
 | `vector`, `match`, `nodes` | an array, `Matches` or `Nodes` of one row |
 | a record, or its array field | `Records` of one row |
@@ -14,14 +14,14 @@ No value is ever changed in place.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from itertools import islice
 from json.encoder import encode_basestring
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sutra.persistent import Patched, Prefix, Versioned
 from sutra.traced import Fuzzy, Traced
 from sutra_runtime.backend import ARRAYS, Backend, on_host
 from sutra_runtime.faults import Fault
@@ -33,70 +33,41 @@ from sutra_runtime.records.records import Records
 MAX_OUTPUT = 100_000_000
 
 
-class Prefix(Sequence[Any]):
-    """A long list: the start of a buffer that only ever grows, so that appending copies nothing."""
-
-    def __init__(self, buffer: list[Any], length: int) -> None:
-        self._buffer, self._length = buffer, length
-
-    def extended(self, more: Sequence[Any]) -> "Prefix":
-        buffer, length = self._buffer, self._length + len(more)
-        if len(buffer) == self._length:
-            buffer.extend(more)
-            if len(buffer) == length:  # no other thread came between
-                return Prefix(buffer, length)
-        return Prefix([*self, *more], length)
-
-    def __len__(self) -> int:
-        return self._length
-
-    def __iter__(self) -> Iterator[Any]:
-        return islice(self._buffer, self._length)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return tuple(self)[index]
-        return self._buffer[range(self._length)[index]]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and tuple(self) == tuple(other)
-
-    def __hash__(self) -> int:
-        return hash(tuple(self))
-
-
-LISTS = tuple, Prefix, Ranking
+LISTS = tuple, Prefix, Patched, Ranking
+MAPS = dict, Versioned
 
 
 class VectorMap(NamedTuple):
     keys: VectorList
     values: tuple[Any, ...]
+    texts: tuple[str | None, ...]  # that the keys were embedded from, where that is known
 
 
 class Slate(NamedTuple):
     """A sum of bindings. What was written is kept so that writing a key again can replace it."""
 
     vector: np.ndarray
-    written: dict[bytes | str, Any]
+    written: Mapping[bytes | str, Any]
+    owners: Mapping[bytes, bytes | str] = {}  # for each mask in the sum, what it was written as
 
 
-def copying_steps(value: Any) -> int:
-    """The steps that making this value counts as: about one for each microsecond of copying."""
+def size_in_steps(value: Any) -> int:
+    """About one step for each microsecond that it takes to copy a value, or to look through it."""
+    if type(value) is str:
+        return len(value) >> 14
     match value:
-        case str():
-            return len(value) >> 14
-        case VectorMap(_, values):
+        case VectorMap(_, values, _):
             return len(values)
         case Slate(_, written):
-            return len(written) >> 7
+            return getattr(written, "copied", len(written)) >> 7
     return len(value) >> 7
 
 
 def _size(value: Any, known: dict[int, int]) -> int:
     """About how many characters it takes to write out. A shared part counts each time."""
     if id(value) not in known:
-        parts = value.values() if isinstance(value, dict) else value
-        if isinstance(value, tuple | dict | Prefix):
+        parts = value.values() if isinstance(value, MAPS) else value
+        if isinstance(value, (tuple, Prefix, Patched, *MAPS)):
             known[id(value)] = sum([_size(part, known) for part in parts])
         else:
             return 8 + (
@@ -141,9 +112,9 @@ def _plain(value: Any, backend: Backend | None) -> Any:
             )
         case Ranking():
             return value.together().plain()
-        case tuple() | Prefix():
+        case tuple() | Prefix() | Patched():
             return [_plain(item, backend) for item in value]
-        case dict():
+        case dict() | Versioned():
             return {key: _plain(item, backend) for key, item in value.items()}
         case Book():
             return value.listing()

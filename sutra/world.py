@@ -1,12 +1,13 @@
 """What a program's builtins share: its space, binding scheme, backend and its literal texts."""
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from sutra_runtime.algebra.binding import Binding
 from sutra_runtime.arrays import Floats
 from sutra_runtime.backend import Backend
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.memory.codebook import Codebook, Entries, VectorList
 from sutra_runtime.substrate.space import MAX_TEXT, Space
 

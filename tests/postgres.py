@@ -6,9 +6,28 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 PASSWORD = "s3cret-word"
+_POOL = """
+[databases]
+* = host=127.0.0.1 port={server}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+server_reset_query_always = 1
+log_connections = 0
+log_disconnections = 0
+"""
+
+
+def pgbouncer():
+    return shutil.which("pgbouncer", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
 
 
 def programs():
@@ -52,6 +71,21 @@ class Server:
 
     def new_place(self):
         return f"{self.url}#t{uuid.uuid4().hex}"
+
+    @contextmanager
+    def pooled(self):
+        """The URL of a PgBouncer in transaction mode, which forgets each transaction's session."""
+        port, settings = free_port(), self._home / "pgbouncer.ini"
+        (self._home / "users").write_text(f'"sutra" "{PASSWORD}"')
+        settings.write_text(_POOL.format(server=self.port, port=port))
+        user = "nobody" if os.geteuid() == 0 else None
+        words = [pgbouncer(), settings]
+        with subprocess.Popen(words, user=user, cwd=self._home, stderr=subprocess.PIPE) as pool:
+            try:
+                next(line for line in pool.stderr if b"process up" in line)
+                yield self.url.replace(str(self.port), str(port))
+            finally:
+                pool.kill()
 
     def __exit__(self, *_):
         self._run("pg_ctl", "stop", "-m", "immediate")

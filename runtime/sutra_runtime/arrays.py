@@ -68,11 +68,3 @@ def ranges(starts: Indices, counts: Indices) -> Indices:
     before = counts.cumsum() - counts
     joined: Indices = np.repeat(starts - before, counts) + np.arange(counts.sum())
     return joined
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each block's arrays back to the system, to fault them in again.
-
-    It keeps up to twice the largest block yet freed, of at most 32 MB. This one is never touched.
-    """
-    np.empty(30 << 20, np.uint8)

@@ -15,12 +15,16 @@ import xxhash
 from numpy.typing import NDArray
 
 from sutra_runtime import drafts
+from sutra_runtime.concurrency import waiting
 from sutra_runtime.faults import SetupFault
 from sutra_runtime.hashing import fingerprint
 
 # Raise this when cached content would be computed differently.
-_LAYOUT = "1"
+_LAYOUT = "2"
 _FOLDER_NAME = re.compile(r".+-[0-9a-f]{32}")
+_OWN_FILE = re.compile(
+    r"embeddings\.sqlite(-journal)?|tables-\d\.pickle|.*[0-9a-f]{32}.*\.(crc|lock)"
+)
 
 
 def root() -> Path:
@@ -58,7 +62,15 @@ def folder(name: str, *identity: str) -> Path:
 
 def folders() -> list[Path]:
     """The folders that `folder` made, and nothing else that a user keeps beside them."""
-    return sorted(path for path in root().glob("*") if _FOLDER_NAME.fullmatch(path.name))
+    return sorted(filter(_is_own, root().glob("*")))
+
+
+def _is_own(folder: Path) -> bool:
+    """A name proves little, so every file in it must be of a kind that Sutra writes there."""
+    if not _FOLDER_NAME.fullmatch(folder.name) or folder.is_symlink():
+        return False
+    names = {path.name.removeprefix(drafts.OWN.format("")) for path in folder.glob("*")}
+    return bool(names) and all(_OWN_FILE.fullmatch(n) or f"{n}.lock" in names for n in names)
 
 
 def clear() -> None:
@@ -89,7 +101,9 @@ def locked(path: Path) -> Iterator[None]:
 
     with _reporting():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(f"{path}.lock"):
+        with waiting("the cache"):
+            lock = FileLock(f"{path}.lock").acquire()
+        with lock:
             yield
 
 

@@ -1,6 +1,5 @@
 """Matching a call's arguments to a function, or to the best overload of a builtin."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from sutra.check.convert import apply, attempt, constant, convert, literal
 from sutra.diagnostics import Diagnostic
 from sutra.prelude import PRELUDE
 from sutra.prelude.builtin import REQUIRED, Builtin, Param
-from sutra.prelude.patterns import PATTERN
 from sutra.source import Span
 from sutra.syntax import tree as ast
 from sutra.types import ERROR, MATCH, NOTHING, TUPLE, VARIABLES, VOID, Type
@@ -163,7 +161,10 @@ def _verify(cx: Context, fit: _Fit) -> None:
     """Check literal arguments against the declared data that they will meet."""
     for param, value in zip(fit.params, fit.args, strict=True):
         if (text := literal(value)) is not None and param.vet:
-            _vet(cx, param, text, value.span)
+            try:
+                param.vet(text)
+            except Fault as fault:
+                cx.report(Diagnostic.of(fault, value.span))
         if param.verify is None or text is None:
             continue
         known = fit.args[0].book
@@ -178,21 +179,6 @@ def _verify(cx: Context, fit: _Fit) -> None:
         else:
             if faults:
                 cx.report(Diagnostic.of(faults[0], value.span))
-
-
-def _vet(cx: Context, param: Param, text: str, span: Span) -> None:
-    written = span.source.text[span.start : span.end]
-    try:
-        if param is PATTERN and (lone := set(re.findall(r"\\(.)", written)) - set('\\"ntr0')):
-            mark = min(lone)
-            title = (
-                f"in a string `\\{mark}` is just `{mark}`, so the pattern never sees the backslash"
-            )
-            raise Fault("bad-pattern", title, f"write `\\\\{mark}`")
-        assert param.vet
-        param.vet(text)
-    except Fault as fault:
-        cx.report(Diagnostic.of(fault, span))
 
 
 def operate(cx: Context, symbol: str, operands: Sequence[Typed], span: Span) -> Typed:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sutra import ir
 from sutra.check.context import Context, Typed, failed
-from sutra.prelude import PRELUDE, conversions, memory
+from sutra.prelude import PRELUDE, algebra, conversions, memory
 from sutra.prelude.builtin import Builtin, internal
 from sutra.source import Span
 from sutra.types import (
@@ -84,10 +84,18 @@ def _dictionary(keys: tuple[Any, ...], values: tuple[Any, ...]) -> dict[Any, Any
     return pairs
 
 
+def text_or_vector(key: Typed) -> Typed:
+    """A key that is an embedded text goes as that text, so that a twin of it can be noticed."""
+    if isinstance(key.expr, ir.Apply) and key.expr.builtin.run is algebra.embed:
+        return Typed(key.expr.args[0], STRING, key.span)
+    return key
+
+
 def mapping(items: Sequence[Typed], type: Type, span: Span) -> Typed:
     """A map from its keys followed by its values."""
     half = len(items) // 2
-    keys, values = sequence(items[:half], TUPLE, span), sequence(items[half:], TUPLE, span)
+    keys = sequence([text_or_vector(key) for key in items[:half]], TUPLE, span)
+    values = sequence(items[half:], TUPLE, span)
     build = memory.vector_map if type.args[0] == VECTOR else _dictionary
     return apply(internal(build, [TUPLE, TUPLE], type), [keys, values], span)
 

@@ -6,7 +6,7 @@ from typing import Any
 from sutra import ir
 from sutra.check.calls import Given, call_builtin, operate
 from sutra.check.context import Context, Typed, after, failed
-from sutra.check.convert import apply, convert, literal
+from sutra.check.convert import apply, convert, literal, text_or_vector
 from sutra.check.zeros import zero
 from sutra.prelude import collections, memory, slates
 from sutra.prelude.builtin import internal
@@ -68,7 +68,7 @@ def read(cx: Context, owner: Typed, key: Typed, span: Span) -> Typed:
         key = convert(cx, key, VECTOR)
     elif owner.type.name == "dict":  # a key that is not there reads as zero
         args = [owner, convert(cx, key, owner.type.args[0]), zero(cx, owner.type.args[1], span)]
-        return _run(dict.get, args, owner.type.args[1], span)
+        return _run(lambda map, key, zero: map.get(key, zero), args, owner.type.args[1], span)
     return operate(cx, "[]", [owner, key], span)
 
 
@@ -107,5 +107,7 @@ def replaced(cx: Context, owner: Typed, key: Typed, value: Typed, span: Span) ->
             return owner
         case _:
             return cx.error("bad-assignment", f"part of `{owner.type}` cannot be assigned", span)
-    args = [owner, convert(cx, key, key_type), convert(cx, value, item)]
-    return _run(run, args, owner.type, span)
+    key, value = convert(cx, key, key_type), convert(cx, value, item)
+    if key_type != VECTOR:
+        return _run(run, [owner, key, value], owner.type, span)
+    return _run(run, [owner, text_or_vector(key), value], owner.type, span)

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple, assert_never
 from sutra import ir
 from sutra.prelude import algebra, collections, graphs, memory
 from sutra.prelude.fields import LITERALS, Pair, Place
+from sutra.source import Span
 from sutra.types import ENTRIES, GENERIC, SCALARS, STRING, VECTOR, VOID, Type, list_of
 from sutra_runtime.memory.codebook import MEANING, Book
 
-TEXT, OTHER = "text", "other"
+TEXT, OTHER, UNDER_A_KEY = "text", "other", "under a key"
 # Whether each binds or unbinds by rotation, whatever the program's scheme.
 BINDS = {algebra.bind: False, algebra.rotate: True}
 UNBINDS = {algebra.unbind: False, algebra.unrotate: True}
@@ -25,6 +26,13 @@ SNAPS = (memory.snap_vector, memory.snap_to_literals)
 _PLAIN = (ir.Const(None),), (ir.Const(None), ir.Const(MEANING))  # no `at_least:` or `by:`
 _MOST_NESTED_CALLS = 200
 _SPARE_VISITS = 100_000
+
+
+class Key(NamedTuple):
+    """A text's vector, or an entry, that is used as a role. With no `label`, any one."""
+
+    is_entry: bool
+    label: str | None
 
 
 class Field(NamedTuple):
@@ -43,6 +51,8 @@ class Origin(NamedTuple):
     roles: frozenset[str] = frozenset()  # the declared roles that it may be
     places: frozenset[Place] = frozenset()  # that it may be, or be an entry of
     is_open: bool = False  # whether it may be a role or a place that cannot be told here
+    label: str | None = None  # if it is one text's vector or one entry, which
+    keys: frozenset[Key] = frozenset()  # the texts and entries that its parts may be bound under
 
     def __or__(self, other: Origin) -> Origin:
         if self == other:
@@ -52,7 +62,18 @@ class Origin(NamedTuple):
             a = b = Field(a.rotates, a.roles | b.roles, a.is_open or b.is_open, None)
         kind = (a or b) if a == b or None in (a, b) else OTHER
         is_open = self.is_open or other.is_open
-        return Origin(kind, self.roles | other.roles, self.places | other.places, is_open)
+        labels = {origin.label for origin in (self, other) if origin.kind}
+        label = labels.pop() if len(labels) == 1 else None
+        roles, places = self.roles | other.roles, self.places | other.places
+        return Origin(kind, roles, places, is_open, label, self.keys | other.keys)
+
+    @property
+    def key(self) -> Key | None:
+        """What it surely is as a role, if that is a text's vector or an entry."""
+        books = [place for place in self.places if isinstance(place, Book) and place.has_offsets]
+        if self.kind == TEXT or (self.kind == OTHER and books and not (self.roles or self.is_open)):
+            return Key(self.kind != TEXT, self.label)
+        return None
 
     def moved(self) -> Origin:
         """As it is once it may have outlived the run of the `unbind` that gave it."""
@@ -61,7 +82,8 @@ class Origin(NamedTuple):
         return self
 
 
-NOTHING, COMPUTED, UNKNOWN = Origin(), Origin(OTHER), Origin(OTHER, is_open=True)
+NOTHING, UNKNOWN = Origin(), Origin(OTHER, is_open=True)
+ANY = Key(False, "")  # stands for a role that cannot be told here
 
 
 class Variant(NamedTuple):
@@ -79,6 +101,7 @@ class Origins:
         self.globals: dict[str, Origin] = dict(earlier.globals if earlier else {})
         self.roles: dict[str, None] = dict(earlier.roles if earlier else {})
         self.pairs: dict[Pair, None] = dict(earlier.pairs if earlier else {})
+        self.bound: set[Key] = set(earlier.bound if earlier else ())
         nodes = {name: list(ir.walk(*function.body)) for name, function in functions.items()}
         everything = [(name, node) for name, own in nodes.items() for node in own]
         self.called = {node.function for _, node in everything if isinstance(node, ir.Call)}
@@ -89,6 +112,7 @@ class Origins:
             before, self._visits = dict(self.globals), _SPARE_VISITS + 8 * len(everything)
             self._followed: dict[tuple[Any, ...], tuple[Origin, int] | None] = {}
             self._depth = 0
+            self.unbound: dict[tuple[Span, Key], frozenset[Key] | None] = {}  # None: from outside
             self.variants: dict[Variant, int] = {}
             # Any function may be called from outside, with any arguments.
             self.general = {name: self.follow(name, None)[1] for name in functions}
@@ -240,6 +264,8 @@ class _Walk:
                 self.decisions[id(node)] = (
                     Field(kind.rotates, frozenset(), True, kind.site) if kind.site else kind
                 )
+        if isinstance(kind, Field) and not kind.roles and id(node) not in self.decisions:
+            self.decisions[id(node)] = UNDER_A_KEY
         elif kind == TEXT and is_plain:
             self.decisions[id(node)] = TEXT
         return Origin(OTHER, places=where.places)
@@ -250,7 +276,7 @@ class _Walk:
         if run in SNAPS:
             return self._snap(node, args)
         if run is algebra.embed:
-            return Origin(TEXT)
+            return Origin(TEXT, label=name if isinstance(name, str) else None)
         if run is algebra.zero_vector or returns in (*SCALARS, VOID):
             return NOTHING
         if run is algebra.role and name is not None:
@@ -258,8 +284,14 @@ class _Walk:
             return Origin(OTHER, frozenset([name]))
         if run in BINDS:
             self._pair(Field(BINDS[run], args[0].roles, args[0].is_open, None), {*args[1].places})
+            self._origins.bound |= (keys := frozenset([key] if (key := args[0].key) else []))
+            is_open = args[0].is_open or not (keys or args[0].roles)
+            return Origin(OTHER, keys=keys | args[1].keys | ({ANY} if is_open else set()))
         if run in UNBINDS:
-            return Origin(Field(UNBINDS[run], args[0].roles, args[0].is_open, id(node)))
+            if key := args[0].key:
+                self._origins.unbound[node.span, key] = None if args[1].is_open else args[1].keys
+            field = Field(UNBINDS[run], args[0].roles, args[0].is_open, id(node))
+            return Origin(field, keys=args[1].keys | ({ANY} if args[1].is_open else set()))
         if run is graphs.having and name is not None:
             books = (place for place in args[0].places if isinstance(place, Book))
             return args[0]._replace(places=frozenset((book, name) for book in books))
@@ -271,7 +303,8 @@ class _Walk:
         if builtin.name in ("normalize", "*", "/", "+") and vectors == 1:
             return joined._replace(roles=frozenset())
         if builtin.topic == algebra.builtin.title:
-            return UNKNOWN if run is algebra.role else COMPUTED
+            keys = joined.keys | ({ANY} if joined.is_open else set())
+            return UNKNOWN if run is algebra.role else Origin(OTHER, keys=keys)
         is_plumbing = builtin.topic in ("", collections.builtin.title)
         if returns == list_of(STRING) or (builtin.needs_world and returns != ENTRIES):
             return Origin(OTHER if returns.holds_vectors else None, is_open=True)
@@ -279,4 +312,10 @@ class _Walk:
             return joined
         if builtin.topic == graphs.builtin.title and run is not graphs.node:
             return UNKNOWN
-        return Origin(OTHER, places=joined.places, is_open=joined.is_open)
+        label = name if builtin.name == "[]" else joined.label if len(args) == 1 else None
+        return Origin(
+            OTHER,
+            places=joined.places,
+            is_open=joined.is_open,
+            label=label if isinstance(label, str) else None,
+        )

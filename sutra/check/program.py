@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sutra import ir
-from sutra.check import data, expressions, nesting, records, snaps, spaces, statements
+from sutra.check import data, expressions, keys, nesting, records, snaps, spaces, statements
 from sutra.check.context import Context, Signature, TooManyMistakes
 from sutra.check.notes import Notes
 from sutra.check.origins import Origins
@@ -87,6 +87,7 @@ def examine(
     functions = {"": ir.Function("", {}, VOID, cx.body.slots, tuple(body)), **cx.functions}
     if not cx.diagnostics:
         cx.origins = Origins(functions, cx.origins)
+        cx.diagnostics += dict.fromkeys(keys.problems(cx.origins))
         functions = snaps.specialised(functions, cx.origins)
     has_probe = any(getattr(s.place, "space", None) is CONCEPTS for s in cx.globals.values())
     if cx.diagnostics or not has_probe:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sutra import ir
-from sutra.check.origins import SNAPS, TEXT, Field, Origins, Variant
+from sutra.check.origins import SNAPS, TEXT, UNDER_A_KEY, Field, Origins, Variant
 from sutra.prelude import PRELUDE, fields, memory
 from sutra.prelude.builtin import internal
 from sutra.types import ENTRIES
@@ -56,6 +56,9 @@ class _Copy:
             return new._replace(args=(ir.Store(slot, new.args[0]), ir.Store(slot + 1, new.args[1])))
         if new.builtin.run not in SNAPS or decision is None:
             return new
+        if decision == UNDER_A_KEY:
+            is_literal = new.builtin.run is memory.snap_to_literals
+            return new if is_literal else new._replace(builtin=fields.SNAP_UNBOUND)
         query, place = new.args[:2]
         if new.builtin.run is memory.snap_to_literals:
             place = ir.Apply(internal(memory.literals, [], ENTRIES), (), new.span)

@@ -20,7 +20,7 @@ def command(action: str) -> None:
     for folder in cache.folders():
         size = sum(file.stat().st_size for file in folder.iterdir())
         texts = EmbeddingStore(folder).count() if (folder / FILE_NAME).exists() else 0
-        indexes = len([*folder.glob("*.hnsw"), *folder.glob("*.buckets.npy")])
+        indexes = len([*folder.glob("*.hnsw")])
         out(f"{size / 1e6:10,.1f} MB {texts:11,} texts {indexes:3} indexes  {folder.name[:-33]}")
         total += size
     out(f"{total / 1e6:10,.1f} MB in all")

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from sutra.cli.output import err, out
 from sutra.diagnostics import Diagnostic, one_line
+from sutra.driver import Program
 from sutra.runner import ROWS_A_BATCH, Inputs, Outcome
 from sutra.values import show, to_json
 from sutra_runtime import files
@@ -23,14 +24,21 @@ Format = Literal["text", "json", "csv"]
 Runner = Callable[[Iterator[Inputs]], Iterator[Outcome]]
 
 _FAULTS_SHOWN = 3
+_MOST_HELD = 1 << 20  # characters of output
 _JSON = Kind.JSON, Kind.JSON_LINES
+
+
+def locally(program: Program, name: str, guesses: bool = False) -> Runner:
+    return lambda batches: (
+        part for rows in batches for part in program.batches(name, rows, guesses)
+    )
 
 
 def results(
     rows: Iterator[files.Row], arity: int, run: Runner, size: int = ROWS_A_BATCH
 ) -> Iterator[tuple[files.Row, Any, Diagnostic | None, Sequence[str]]]:
     """Each row with its value or its fault, and its prints. Its first cells are the arguments."""
-    waiting: deque[list[files.Row]] = deque()
+    waiting: deque[files.Row] = deque()
 
     unreadable: list[Fault] = []  # it is raised once the rows before it have been given
 
@@ -41,20 +49,22 @@ def results(
                 block, rest = peeked(rest, size)
                 if not block:
                     return
-                waiting.append(block)
+                waiting.extend(block)
                 good = [row.wanted for row in block if not row.fault]
                 yield Inputs(list(zip(*good, strict=True))[:arity], len(good))
         except Fault as fault:
             unreadable.append(fault)
 
+    def faulty() -> Iterator[tuple[files.Row, Any, Diagnostic | None, Sequence[str]]]:
+        while waiting and (fault := waiting[0].fault):
+            yield waiting.popleft(), None, Diagnostic.of(fault), ()
+
     for values, faults, prints in run(batches()):
-        position = 0
-        for row in waiting.popleft():
-            if row.fault:
-                yield row, None, Diagnostic.of(row.fault), ()
-            else:
-                yield row, values[position], faults.get(position), prints.get(position, ())
-                position += 1
+        for position, value in enumerate(values):
+            if waiting[0].fault:
+                yield from faulty()
+            yield waiting.popleft(), value, faults.get(position), prints.get(position, ())
+    yield from faulty()
     if unreadable:
         raise unreadable[0]
 
@@ -70,7 +80,7 @@ def run_each(
     """Write one line a row, and tell whether every row succeeded. `say` writes a row's prints."""
     rows = files.read_table(path, parameters, streamed=True)
     line = _CsvLines(path) if format == "csv" else _json_line if format == "json" else _text_line
-    done = failed = 0
+    done = failed = held = 0
     lines: list[str] = []
 
     def flush() -> None:
@@ -89,8 +99,10 @@ def run_each(
             if fault and (failed := failed + 1) <= _FAULTS_SHOWN:
                 err(f"{fault}\n  = note: in row {done:,}, at {path}, line {row.line:,}\n")
             lines.append(line(row, done, value, fault))
-            if not done % size:
+            held += len(lines[-1])
+            if not done % size or held > _MOST_HELD:
                 flush()
+                held = 0
     finally:
         flush()
     if not done:

@@ -1,14 +1,13 @@
 """`sutra eval`."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sutra.cli import flags
-from sutra.cli.each import results
+from sutra.cli.each import locally, results
 from sutra.cli.output import err, out, width
 from sutra.driver import Program
 from sutra.options import Options
@@ -55,8 +54,8 @@ def command(
         raise Fault("usage", f"`{name}` returns `{returns}`, which no cell can be compared with")
     rows = files.read_table(path, [*function.parameters, expect], streamed=True)
     scores, count = Scores(returns == NODES, none), 0
-    run = partial(program.batch, name, guesses=returns == MATCH)
-    for row, value, fault, _ in results(rows, len(function.parameters), lambda b: map(run, b)):
+    run = locally(program, name, guesses=returns == MATCH)
+    for row, value, fault, _ in results(rows, len(function.parameters), run):
         scores.add(row, value, fault)
         count += 1
     if not count:

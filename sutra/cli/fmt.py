@@ -1,6 +1,5 @@
 """`sutra fmt`."""
 
-import shutil
 import sys
 from pathlib import Path
 
@@ -24,9 +23,8 @@ def _format(path: Path, check: bool) -> bool:
     elif path is files.STANDARD_INPUT and not check:
         sys.stdout.write(text)
     elif text != source.text:
-        with replacing(path.resolve()) as draft:
+        with replacing(path) as draft:
             draft.write_bytes(text.encode())
-            shutil.copymode(path, draft)
     return not check or text == source.text
 
 

@@ -64,9 +64,9 @@ def command(
         watch = tracer(err)
     program = Program(Source.read(file), Options(**options), say, watch)
     if each is not None:
-        from sutra.cli.each import Format, Runner, run_each
+        from sutra.cli.each import Format, locally, run_each
 
-        runner: Runner = partial(map, partial(program.batch, name))
+        runner = locally(program, name)
         size = 1 if trace else ROWS_A_BATCH
         if cluster:
             from sutra.cluster import ROWS_A_TASK, spread

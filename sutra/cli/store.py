@@ -67,7 +67,8 @@ def export(store: str, file: Path) -> None:
     """Write what STORE holds to FILE: .jsonl, or .tsv or .csv for edges, or .txt for labels."""
     if is_database(file):
         raise Fault("usage", f"{file} is a database", "add to a store with `sutra store import`")
-    write_file(file, transfer.read_store(place_of(store)))
+    contents = transfer.read_store(place := place_of(store))
+    write_file(file, contents, place.path.stat().st_mode if place.path else 0o600)
 
 
 @command.command()

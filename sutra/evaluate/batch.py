@@ -1,14 +1,14 @@
-"""The state of a batch being run: its rows' variables, faults, prints and step counts."""
+"""The state of a batch being run: its rows' globals, faults, prints and step counts."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sutra.diagnostics import Diagnostic
-from sutra.evaluate.columns import Column, Part, concatenate, each, take
+from sutra.evaluate.columns import Column, each, take
 from sutra.ir import PRIME
 from sutra.source import Span
 from sutra_runtime.arrays import Indices
@@ -116,60 +116,3 @@ class Batch:
             self.globals[name] = [old] * len(self.rows)
         for row, value in zip(rows.tolist(), values, strict=True):
             self.globals[name][row] = value
-
-
-class Frame:
-    """The rows of one call that are at the same point, and their variables.
-
-    `rows` are their numbers in the batch, and `places` their positions in the call.
-    """
-
-    __slots__ = ("batch", "count", "faults_seen", "places", "returned", "rows", "slots")
-
-    def __init__(
-        self,
-        batch: Batch,
-        rows: Indices,
-        places: Indices,
-        slots: list[Column],
-        returned: list[Part],
-    ) -> None:
-        self.batch = batch
-        self.rows = rows
-        self.count = len(rows)
-        self.places = places
-        self.slots = slots
-        self.returned = returned
-        self.faults_seen = 0
-
-    def narrow(self, positions: Indices, needed: Iterable[int] | None = None) -> Frame:
-        """A frame of some of the rows, with all their variables or only those `needed`."""
-        slots: list[Column] = [None] * len(self.slots)
-        for slot in range(len(slots)) if needed is None else needed:
-            slots[slot] = take(self.slots[slot], positions)
-        return Frame(self.batch, self.rows[positions], self.places[positions], slots, self.returned)
-
-    def survivors(self) -> Frame | None:
-        living = self.batch.living(self.rows)
-        if not len(living):
-            return None
-        frame = self if len(living) == self.count else self.narrow(living)
-        frame.faults_seen = len(self.batch.faults)
-        return frame
-
-
-def rejoin(frames: Sequence[Frame | None]) -> Frame | None:
-    """One frame of all their rows. A variable that some never set is out of scope, and dropped."""
-    parts = [frame for frame in frames if frame]
-    if len(parts) < 2:
-        return parts[0] if parts else None
-    counts = [part.count for part in parts]
-    slots = [
-        None if any(column is None for column in columns) else concatenate(columns, counts)
-        for columns in zip(*(part.slots for part in parts), strict=True)
-    ]
-    rows, places = (
-        np.concatenate([p.rows for p in parts]),
-        np.concatenate([p.places for p in parts]),
-    )
-    return Frame(parts[0].batch, rows, places, slots, parts[0].returned)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from sutra_runtime import backend
+from sutra_runtime import backend, footprint
 from sutra_runtime.arrays import Indices
 from sutra_runtime.backend import ARRAYS
 from sutra_runtime.memory.graph import Nodes
@@ -70,6 +70,8 @@ def _stackable(columns: Sequence[Column]) -> bool:
 
 
 def _stack(columns: Sequence[Column]) -> Column:
+    if type(columns[0]) is Nodes:
+        footprint.check(16 * sum([len(nodes.ids) for nodes in columns[1:]]))
     return backend.concatenate(columns) if type(columns[0]) in ARRAYS else columns[0].join(columns)
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, assert_never
 
@@ -9,14 +10,15 @@ import numpy as np
 
 from sutra import ir
 from sutra.diagnostics import Diagnostic
-from sutra.evaluate.batch import Abandoned, Batch, Frame
-from sutra.evaluate.columns import Column, Part, each, merge, take
+from sutra.evaluate.batch import Abandoned, Batch
+from sutra.evaluate.columns import Column, Part, each, merge, take, varies
+from sutra.evaluate.frame import Frame, Split
 from sutra.evaluate.lifting import ROW_FAULTS, Lifted, isolate, lift
-from sutra.prelude.builtin import COPYING
+from sutra.prelude.builtin import COSTS
 from sutra.source import Span
 from sutra.stack import MAX_CALL_DEPTH
-from sutra.values import copying_steps
 from sutra.world import World
+from sutra_runtime import footprint
 from sutra_runtime.arrays import Indices
 from sutra_runtime.backend import ARRAYS, on_host
 from sutra_runtime.faults import Fault, SetupFault
@@ -39,6 +41,11 @@ def sides_of(condition: Column) -> tuple[Indices, Indices] | bool:
     return np.flatnonzero(flags), np.flatnonzero(~flags)
 
 
+def written_in(node: ir.Statement) -> Callable[[], set[int]]:
+    """The slots that it may set, worked out when rows first part ways there."""
+    return cache(lambda: {part.slot for part in ir.walk(node) if isinstance(part, ir.Store)})
+
+
 class Expressions(ABC):
     def __init__(
         self, world: World, functions: dict[str, ir.Function], watch: Watch | None
@@ -59,7 +66,7 @@ class Expressions(ABC):
             case ir.Const(constant):
                 return lambda _: constant
             case ir.Load(slot):
-                return lambda frame: frame.slots[slot]
+                return lambda f: f.slots[slot] if f.owners[slot] is f.places else f.read(slot)
             case ir.Store(slot, value):
                 return _storing(slot, self._value(value))
             case ir.LoadGlobal(name, span):
@@ -147,32 +154,31 @@ class Expressions(ABC):
         lifted = lift(node.builtin, len(operands), node.world or self._world)
         if self._watch and (tell := self._watch(node)):
             lifted = _telling(lifted, tell)
-        searches = node.builtin.searches
+        searches, cost = node.builtin.searches, COSTS.get(node.builtin.run)
 
         def apply(frame: Frame) -> Column:
             args = []
             for operand in operands:  # before Python 3.12, a comprehension costs a call
                 args.append(operand(frame))
+            if (count := frame.count) > 1:
+                footprint.check()
             try:
                 if searches and ((batch := frame.batch).foreseen or batch.is_scratch):
                     return _foreseeing(lifted, node, args, frame)
-                return lifted(args, frame.count)
+                result = lifted(args, count)
             except ROW_FAULTS as error:
-                parts, faults = isolate(lifted, args, np.arange(frame.count), error)
-            for positions, fault in faults:
-                frame.batch.fail(frame.rows[positions], Diagnostic.of(fault, node.span))
-            return _merged(parts, frame.count)
-
-        def apply_and_charge(frame: Frame) -> Column:
-            result = apply(frame)
-            steps = [
-                copying_steps(value) for value in (result if type(result) is list else [result])
-            ]
-            if any(steps):
-                frame.batch.charge(frame.rows, steps)
+                parts, faults = isolate(lifted, args, np.arange(count), error)
+                for positions, fault in faults:
+                    frame.batch.fail(frame.rows[positions], Diagnostic.of(fault, node.span))
+                result = _merged(parts, count)
+            if cost:
+                columns = result, *args
+                rows = count if count > 1 and any(map(varies, columns)) else 1
+                if any(steps := list(map(cost, *[each(column, rows) for column in columns]))):
+                    frame.batch.charge(frame.rows, steps)
             return result
 
-        return apply_and_charge if node.builtin.run in COPYING else apply
+        return apply
 
     def _call(self, node: ir.Call) -> Value:
         operands = [self._value(arg) for arg in node.args]
@@ -209,30 +215,19 @@ class Expressions(ABC):
         condition = self._value(node.condition)
         branches = self._value(node.then), self._value(node.otherwise)
 
-        @cache
-        def slots() -> tuple[set[int], set[int]]:
-            nodes = list(ir.walk(node.then, node.otherwise))
-            written = {inner.slot for inner in nodes if isinstance(inner, ir.Store)}
-            return written | {inner.slot for inner in nodes if isinstance(inner, ir.Load)}, written
+        written = written_in(node)
 
         def choose(frame: Frame) -> Column:
             if isinstance(sides := sides_of(condition(frame)), bool):
                 return branches[not sides](frame)
-            used, written = slots()
-            done: list[tuple[Indices, Column, Frame]] = []
+            split, parts = Split(frame, written()), []
             for positions, branch in zip(sides, branches, strict=True):
-                side = frame.narrow(positions, used)
-                try:
-                    done.append((positions, branch(side), side))
-                except Abandoned:
-                    continue
-            result = _merged([(positions, column) for positions, column, _ in done], frame.count)
-            for slot in written:
-                parts = [(positions, side.slots[slot]) for positions, _, side in done]
-                frame.slots[slot] = merge(
-                    [part for part in parts if part[1] is not None] or parts, frame.count
-                )
-            return result
+                with suppress(Abandoned):
+                    parts.append((positions, branch(side := frame.narrow(positions))))
+                    split.arrive(side)
+                split.rewind()
+            split.join(whole=True)
+            return _merged(parts, frame.count)
 
         return choose
 
@@ -264,6 +259,7 @@ def _foreseeing(lifted: Lifted, node: ir.Apply, args: list[Column], frame: Frame
 def _storing(slot: int, value: Value) -> Value:
     def store(frame: Frame) -> Column:
         frame.slots[slot] = column = value(frame)
+        frame.owners[slot] = frame.places
         return column
 
     return store

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sutra.evaluate.columns import Column, Part, each, gather, kin, merge, take,
 from sutra.prelude.builtin import Builtin, Param
 from sutra.types import VECTOR, list_of
 from sutra.world import World
+from sutra_runtime import footprint
 from sutra_runtime.arrays import Indices
 from sutra_runtime.backend import Backend, library, on_host
 from sutra_runtime.faults import Fault, SetupFault
@@ -20,6 +22,7 @@ Lifted = Callable[[list[Column], int], Column]
 """(argument columns, number of rows) -> result column"""
 
 ROW_FAULTS = (Fault, ArithmeticError, MemoryError)
+_ROWS_A_CHECK = 16
 _BY_VALUE = (str, int, float, bool, Entries)
 
 
@@ -35,7 +38,12 @@ def lift(builtin: Builtin, arity: int, world: World) -> Lifted:
     def row_by_row(args: list[Column], count: int) -> Column:
         if count == 1 or not any(map(varies, args)):
             return run(*args)
-        return gather(list(map(run, *[each(arg, count) for arg in args])))
+        results: list[Any] = []
+        rows = map(run, *[each(arg, count) for arg in args])
+        while len(results) < count:  # one row's result may be large
+            footprint.check()
+            results += islice(rows, _ROWS_A_CHECK)
+        return gather(results)
 
     return row_by_row
 

@@ -5,12 +5,16 @@ sides join again. So a branch never fails or prints for a row that does not take
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 
 from sutra import ir
-from sutra.evaluate.batch import Abandoned, Batch, Frame, rejoin
+from sutra.evaluate.batch import Abandoned, Batch
 from sutra.evaluate.columns import Column, Part, merge
-from sutra.evaluate.expressions import Expressions, Watch, sides_of
+from sutra.evaluate.expressions import Expressions, Watch, sides_of, written_in
+from sutra.evaluate.frame import Frame, Split
 from sutra.world import World
+from sutra_runtime import footprint
 from sutra_runtime.arrays import Indices
 
 Action = Callable[[Frame], Frame | None]
@@ -79,16 +83,22 @@ class Machine(Expressions):
     def _if(self, node: ir.If) -> Action:
         condition = self._value(node.condition)
         then, otherwise = self._block(node.then), self._block(node.otherwise)
+        written = written_in(node)
 
         def branch(frame: Frame) -> Frame | None:
             if isinstance(sides := sides_of(condition(frame)), bool):
                 return then(frame) if sides else otherwise(frame)
-            return rejoin([then(frame.narrow(sides[0])), otherwise(frame.narrow(sides[1]))])
+            split = Split(frame, written())
+            for positions, side in zip(sides, (then, otherwise), strict=True):
+                split.arrive(side(frame.narrow(positions)))
+                split.rewind()
+            return split.join()
 
         return branch
 
     def _while(self, node: ir.While) -> Action:
         condition, body, span = self._value(node.condition), self._block(node.body), node.span
+        written = written_in(node)
         if look_ahead := self._look_ahead(node):
             rest = body
 
@@ -99,7 +109,7 @@ class Machine(Expressions):
         def loop(frame: Frame | None) -> Frame | None:
             assert frame is not None
             batch = frame.batch
-            finished: list[Frame | None] = []
+            start, split = frame, None  # it is made when some rows first leave before others
             try:
                 while frame is not None:
                     if (
@@ -109,16 +119,19 @@ class Machine(Expressions):
                         break
                     sides = sides_of(condition(frame))
                     if sides is False:
-                        finished.append(frame)
+                        if split is None:
+                            return frame
+                        split.arrive(frame)
                         break
                     if sides is not True:
-                        finished.append(frame.narrow(sides[1]))
+                        split = split or Split(start, written())
+                        split.arrive(frame.narrow(sides[1]))
                         frame = frame.narrow(sides[0])
                     batch.step(frame.rows, span)
                     frame = body(frame)
             except Abandoned:
                 pass
-            return rejoin(finished)
+            return split.join() if split else None
 
         return loop
 
@@ -127,16 +140,20 @@ class Machine(Expressions):
         if not node.preview or (counter := node.counter) is None:
             return None
         run, total = self._block(node.preview), self._value(ir.parts(node.condition)[1])  # type: ignore[arg-type]
+        reads = cache(lambda: {n.slot for n in ir.walk(*node.preview) if isinstance(n, ir.Load)})
 
         def look_ahead(frame: Frame) -> None:
-            done = frame.slots[counter] if frame.count == 1 and not frame.batch.is_scratch else 1
+            done = frame.read(counter) if frame.count == 1 and not frame.batch.is_scratch else 1
             size = min(max(done, _FIRST_LOOK), _FURTHEST_LOOK)
             if done % size or (done < _FURTHEST_LOOK and done & (done - 1)):
                 return
             if (count := min(size, total(frame) - done)) >= node.preview_from:
                 scratch = frame.batch.scratch(frame.rows, count)
-                slots = [*frame.slots]
+                slots: list[Column] = [None] * len(frame.slots)
+                for slot in reads():
+                    slots[slot] = frame.read(slot)
                 slots[counter] = list(range(done, done + count))
-                run(Frame(scratch, scratch.rows, scratch.rows, slots, []))
+                with suppress(footprint.TooManyRows), footprint.watched():
+                    run(Frame(scratch, scratch.rows, scratch.rows, slots, []))
 
         return look_ahead

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from sutra import ir
-from sutra.prelude.builtin import COPYING
+from sutra.prelude.builtin import COSTS
 from sutra.prelude.fields import SNAP_FIELD
 from sutra.types import BOOKS, ENTRIES, MATCH, NODES, VOID
 from sutra.world import World
@@ -43,7 +43,7 @@ class Facts:
         """Whether, within one call, this gives the same for the same arguments, and no more."""
         if not isinstance(node, ir.Apply):
             return False
-        if node.builtin.returns == VOID or node.builtin.run in COPYING:  # copying counts as steps
+        if node.builtin.returns == VOID or node.builtin.run in COSTS:  # it counts as steps
             return False
         return not (amid_writes and (_looks_up(node) or any(map(ir.is_store, node.args))))
 

@@ -17,7 +17,7 @@ from sutra.prelude import fields, memory
 from sutra.prelude.builtin import internal
 from sutra.types import VECTOR, T
 
-_MERGED = memory.snap_vector, fields.snap_text
+_MERGED = memory.snap_vector, fields.snap_text, fields.snap_unbound
 _MAX_MERGED = 256
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sutra import traced
-from sutra.prelude.builtin import Param, Topic
+from sutra.prelude.builtin import Param, Topic, costing
 from sutra.prelude.collections import position
 from sutra.traced import Fuzzy
 from sutra.types import FUZZY, INT, NUMBER, STRING, VECTOR, list_of
@@ -72,6 +72,7 @@ def bundle(*parts: Floats) -> Floats:
 
 
 @builtin("bundle", {"parts": list_of(VECTOR)}, VECTOR)
+@costing(lambda _, parts: len(parts) >> 2)
 def bundle_list(world: World, parts: Sequence[Floats]) -> Floats:
     return vectors.bundle(parts) if parts else zero_vector(world)
 
@@ -89,7 +90,7 @@ def _measure(name: str, params: dict[str, Any], doc: str, measure: Any) -> None:
 _measure("similarity", _TWO, "The cosine, or 0 if either is zero.", vectors.similarity)
 _measure("dot", _TWO, "The inner product.", arrays.dots)
 _measure("distance", _TWO, "The Euclidean distance.", vectors.distance)
-_measure("magnitude", _ONE, "The Euclidean length.", arrays.lengths)
+_measure("magnitude", _ONE, "The Euclidean length.", vectors.magnitude)
 
 
 @builtin("==", _TWO, FUZZY, batched=True)
@@ -111,7 +112,7 @@ for _names, _params, _doc, _operation in (
     ("/", _TWO, "Component by component.", operator.truediv),
     ("-", _ONE, "", operator.neg),
     ("+", _ONE, "", operator.pos),
-    ("normalize", _ONE, "Scale to length 1. Zero stays zero.", arrays.unit),
+    ("normalize", _ONE, "Scale to length 1. Zero stays zero.", vectors.normalize),
     ("sign", _ONE, "±1 for each component, and 1 for a zero.", vectors.sign),
     ("project", {**_ONE, "onto": VECTOR}, "The part of `v` along `onto`.", vectors.project),
 ):

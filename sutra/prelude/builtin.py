@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from sutra.types import Type
+from sutra.values import size_in_steps
 from sutra_runtime.memory.codebook import Codebook
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -79,13 +80,20 @@ def _default(value: Any) -> str:
     return "?" if value is None else f" = {value!r}".replace("'", '"').replace("False", "false")
 
 
-COPYING: set[Callable[..., Any]] = set()
+COSTS: dict[Callable[..., Any], Callable[..., int]] = {}
+"""For work that grows with its operands: the extra steps, from the result and the arguments."""
 
 
-def copying(run: F) -> F:
-    """Mark an operation that copies its operand, which counts against the step budget."""
-    COPYING.add(run)
-    return run
+def costing(steps: Callable[..., int]) -> Callable[[F], F]:
+    def mark(run: F) -> F:
+        COSTS[run] = steps
+        return run
+
+    return mark
+
+
+copying = costing(lambda result, *_: size_in_steps(result))
+scanning = costing(lambda _, operand, *__: size_in_steps(operand))
 
 
 PRELUDE: dict[str, list[Builtin]] = {}

@@ -1,18 +1,18 @@
 """Lists, tuples and maps."""
 
-import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sutra.prelude.builtin import Param, Topic, copying
+from sutra.persistent import SHORT, Patched, Prefix, Versioned
+from sutra.prelude.builtin import Param, Topic, copying, costing, scanning
 from sutra.types import BOOL, INT, NUMBER, STRING, K, T, V, list_of, map_of
-from sutra.values import Prefix, VectorMap, show_item
+from sutra.values import VectorMap, show_item
 from sutra_runtime.faults import Fault, did_you_mean, quote
 
 builtin = Topic("Lists and maps")
 
 MAX_ITEMS = 1_000_000
-_SHORT = 64
+_changing = costing(lambda result, *_: getattr(result, "copied", 0) >> 7)
 
 
 @builtin("length", {"items": list_of(T)}, INT)
@@ -36,13 +36,16 @@ def item(items: Sequence[Any], index: int) -> Any:
     return items[position(index, len(items))]
 
 
-@copying
-def with_item(items: Sequence[Any], index: int, value: Any) -> tuple[Any, ...]:
-    return (*items[: position(index, len(items))], value, *items[index + 1 :])
+@_changing
+def with_item(items: Sequence[Any], index: int, value: Any) -> Sequence[Any]:
+    position(index, len(items))
+    if len(items) < SHORT:
+        return (*items[:index], value, *items[index + 1 :])
+    return Patched(items, index, value)
 
 
 @builtin("[]", {"map": map_of(K, V), "key": K}, V)
-def look_up(map: dict[Any, Any], key: Any) -> Any:
+def look_up(map: Mapping[Any, Any], key: Any) -> Any:
     """A key's value. A vector is snapped to the keys. `??` handles a key that is not there."""
     if key not in map:
         help = did_you_mean(key, map) if isinstance(key, str) else None
@@ -51,22 +54,22 @@ def look_up(map: dict[Any, Any], key: Any) -> Any:
     return map[key]
 
 
-def keys_of(map: dict[Any, Any] | VectorMap) -> tuple[Any, ...]:
+def keys_of(map: Mapping[Any, Any] | VectorMap) -> tuple[Any, ...]:
     if isinstance(map, VectorMap):
         return tuple(map.keys.vectors(map.keys.entries.ids)[:, None])
     return tuple(map)
 
 
-@copying
-def with_key(map: dict[Any, Any], key: Any, value: Any) -> dict[Any, Any]:
-    return {**map, key: value}
+@_changing
+def with_key(map: Mapping[Any, Any], key: Any, value: Any) -> Mapping[Any, Any]:
+    return {**map, key: value} if len(map) < SHORT else Versioned.with_key(map, key, value)
 
 
 @builtin("+", {"a": list_of(T), "b": list_of(T)}, list_of(T))
 def concatenate(a: Sequence[Any], b: Sequence[Any]) -> Sequence[Any]:
     """One list after another."""
     check_length(len(a) + len(b))
-    if len(a) < _SHORT:
+    if len(a) < SHORT:
         return (*a, *b)
     return (a if isinstance(a, Prefix) else Prefix(list(a), len(a))).extended(b)
 
@@ -106,10 +109,16 @@ def check_length(count: int) -> None:
         raise Fault("too-large", f"a list may have at most {MAX_ITEMS:,} items")
 
 
+@scanning
+def contains(items: Any, item: Any) -> bool:
+    return item in items
+
+
+_same, _different = scanning(lambda a, b: a == b), scanning(lambda a, b: a != b)
 for _item in (STRING, INT, NUMBER, BOOL):
     _lists = {"a": list_of(_item), "b": list_of(_item)}
-    builtin("==", _lists, BOOL, "Compare item by item.")(operator.eq)
-    builtin("!=", _lists, BOOL, "Compare item by item.")(operator.ne)
+    builtin("==", _lists, BOOL, "Compare item by item.")(_same)
+    builtin("!=", _lists, BOOL, "Compare item by item.")(_different)
     builtin("contains", {"items": list_of(_item), "item": _item}, BOOL, "Whether it has the item.")(
-        operator.contains
+        contains
     )

@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from sutra.prelude import memory
-from sutra.prelude.builtin import internal
+from sutra.prelude.builtin import PRELUDE, internal
 from sutra.types import BOOL, ENTRIES, MATCH, VECTOR, T
 from sutra.world import World
 from sutra_runtime.algebra import roles
@@ -82,6 +82,12 @@ def snap_text(v: Floats, where: Entries) -> Matches:
     return snap.snap(v, where, are_texts=True)
 
 
+def snap_unbound(v: Floats, where: Entries, at_least: float | None, by: str) -> Matches:
+    """Of what was unbound under some other vector than a declared role."""
+    return snap.under_a_key(memory.snap_vector(v, where, at_least, by))
+
+
+SNAP_UNBOUND = PRELUDE["snap"][0]._replace(run=snap_unbound)
 _SNAP = {"name": "snap", "topic": memory.builtin.title, "batched": True, "searches": True}
 SNAP_TEXT = internal(snap_text, [VECTOR, ENTRIES], MATCH)._replace(**_SNAP)  # type: ignore[arg-type]
 SNAP_FIELD = internal(snap_field, [VECTOR, VECTOR, ENTRIES, T, BOOL], MATCH)._replace(

@@ -1,6 +1,7 @@
 """The memory tier's builtins: codebooks, snap and ranking."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from sutra.types import (
 )
 from sutra.values import VectorMap
 from sutra.world import World
-from sutra_runtime.arrays import Floats
+from sutra_runtime.arrays import Floats, lengths
 from sutra_runtime.backend import concatenate, on_host
-from sutra_runtime.faults import Fault
+from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory import learned, rank, snap
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries, VectorList, blend, check_view
 from sutra_runtime.memory.graph import Nodes
@@ -29,6 +30,8 @@ from sutra_runtime.memory.matches import Matches, unjudged
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.planner import search
 from sutra_runtime.search.query import Query, directions
+
+_KEYS = "the map's keys"
 
 builtin = Topic("Memory")
 
@@ -216,13 +219,41 @@ def vector_list(world: World, rows: Sequence[Floats], name: str = "the list") ->
     return VectorList(name, stacked, world.space)
 
 
-def vector_map(world: World, keys: Sequence[Floats], values: tuple[Any, ...]) -> VectorMap:
-    return VectorMap(vector_list(world, keys, "the map's keys"), values)
+def vector_map(world: World, keys: Sequence[Floats | str], values: tuple[Any, ...]) -> VectorMap:
+    """A key may come as the text that is to be embedded."""
+    texts = tuple(key if isinstance(key, str) else None for key in keys)
+    written = [text for text in texts if text is not None]
+    embedded = iter(world.embed(written)[:, None] if written else ())
+    rows = [next(embedded) if isinstance(key, str) else key for key in keys]
+    # In the order of their first components, equal vectors are neighbours.
+    named = sorted(
+        (row[0, 0], t, i) for i, (row, t) in enumerate(zip(rows, texts, strict=True)) if t
+    )
+    for (_, one, i), (_, other, j) in pairwise(named):
+        if one != other and _are_same(rows[i], rows[j]).any():
+            raise twin_keys(world, one, other)
+    return VectorMap(vector_list(world, rows, _KEYS), values, texts)
+
+
+def _are_same(keys: Floats, key: Floats) -> np.ndarray:
+    return lengths(keys - key) <= 1e-5 * lengths(key)
+
+
+def twin_keys(world: World, one: str, other: str) -> Fault:
+    title = f"{world.space.name} cannot tell the keys {quote(one)} and {quote(other)} apart"
+    return Fault("twins", title, "use `string` keys, or the entries of a codebook, which differ")
 
 
 @copying
-def with_vector_key(world: World, map: VectorMap, key: Floats, value: Any) -> VectorMap:
+def with_vector_key(world: World, map: VectorMap, key: Floats | str, value: Any) -> VectorMap:
     """Replace the value of that very key, or else add one."""
+    text, key = (key, world.embed([key])) if isinstance(key, str) else (None, key)
     keys = map.keys.vectors(map.keys.entries.ids)
-    others = np.flatnonzero(~np.isclose(keys, on_host(key), rtol=1e-5, atol=1e-6).all(axis=1))
-    return vector_map(world, [keys[others], key], (*(map.values[i] for i in others), value))
+    is_same = _are_same(keys, on_host(key))
+    for earlier in (map.texts[i] for i in np.flatnonzero(is_same)):
+        if text is not None and earlier not in (None, text):
+            raise twin_keys(world, earlier or "", text)
+    others = np.flatnonzero(~is_same)
+    values, texts = ([column[i] for i in others] for column in (map.values, map.texts))
+    kept = vector_list(world, [keys[others], key], _KEYS)
+    return VectorMap(kept, (*values, value), (*texts, text))

@@ -1,13 +1,12 @@
 """Strings and printing."""
 
 import math
-import operator
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from sutra.prelude.builtin import Param, Topic, copying
-from sutra.prelude.collections import MAX_ITEMS, check_length
+from sutra.prelude.builtin import Param, Topic, copying, scanning
+from sutra.prelude.collections import MAX_ITEMS, check_length, contains
 from sutra.types import BOOL, INT, NUMBER, STRING, VOID, T, list_of
 from sutra.values import plain, show
 from sutra_runtime.faults import Fault, quote
@@ -33,6 +32,7 @@ def text_of(value: str | bool | float) -> str:
 
 
 @builtin("join", {"parts": list_of(STRING), "separator": Param(STRING, "")}, STRING)
+@scanning
 def join(parts: Sequence[str], separator: str) -> str:
     """The parts in one string, with the separator between them."""
     check_size(sum(map(len, parts)) + len(separator) * (len(parts) - 1))
@@ -49,6 +49,7 @@ def concatenate(*parts: str | float) -> str:
 
 
 @builtin("split", {"text": STRING, "separator": Param(STRING, None)}, list_of(STRING))
+@scanning
 def split(text: str, separator: str | None) -> tuple[str, ...]:
     """The parts between separators: words if there is none, and characters if it is empty."""
     parts = text if separator == "" else text.split(separator, MAX_ITEMS)
@@ -64,11 +65,11 @@ def replace(text: str, old: str, new: str) -> str:
     return text.replace(old, new) if old else text
 
 
-builtin("lower", {"text": STRING}, STRING, "In lower case.")(str.lower)
-builtin("upper", {"text": STRING}, STRING, "In upper case.")(str.upper)
+builtin("lower", {"text": STRING}, STRING, "In lower case.")(scanning(str.lower))
+builtin("upper", {"text": STRING}, STRING, "In upper case.")(scanning(str.upper))
 builtin("trim", {"text": STRING}, STRING, "Without the white space at its ends.")(str.strip)
 _PART = {"text": STRING, "part": STRING}
-builtin("contains", _PART, BOOL, "Whether `part` is in the text.")(operator.contains)
+builtin("contains", _PART, BOOL, "Whether `part` is in the text.")(contains)
 builtin("starts_with", _PART, BOOL, "Whether the text starts with `part`.")(str.startswith)
 builtin("ends_with", _PART, BOOL, "Whether the text ends with `part`.")(str.endswith)
 

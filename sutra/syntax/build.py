@@ -13,15 +13,12 @@ from sutra.stack import MAX_NESTING
 from sutra.syntax import tree as ast
 from sutra.types import MAX_INT
 
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\\": "\\", '"': '"', "'": "'"}
+_IN_TEMPLATES = {**_ESCAPES, "{": "{", "}": "}"}
 _TEMPLATE_PART = re.compile(r'((?:[^\\{]|\\.)+)|\{((?:[^}"]|"(?:[^"\\]|\\.)*")*)\}')
 _SPELLINGS = {"and": "&&", "or": "||", "not": "!", "~": "!"}
 _SETTINGS = ("substrate", "binding")
 _STORED = ("graph", "codebook")
-
-
-def _unescape(text: str) -> str:
-    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), text)
 
 
 def _operator(token: Token) -> str:
@@ -143,7 +140,8 @@ class Builder:
         return self._setting(span, type.name, value)
 
     def setting(self, span: Span, name: Token, value: Token) -> Any:
-        return self._setting(span, str(name), ast.Name(self._span(value), _unescape(value[1:-1])))
+        written = self.string(self._span(value), value)
+        return self._setting(span, str(name), ast.Name(written.span, str(written.value)))
 
     def _setting(self, span: Span, name: str, value: ast.Name) -> Any:
         if name not in _SETTINGS:
@@ -202,7 +200,19 @@ class Builder:
         return ast.Literal(span, value)
 
     def string(self, span: Span, token: Token) -> ast.Literal:
-        return ast.Literal(span, _unescape(token[1:-1]))
+        return ast.Literal(span, self._unescaped(span.start + 1, token[1:-1], _ESCAPES))
+
+    def _unescaped(self, start: int, text: str, escapes: dict[str, str]) -> str:
+        def meant(found: re.Match[str]) -> str:
+            if found[1] not in escapes:
+                span = Span(self._source, start + found.start(), start + found.end())
+                help = f"for a backslash and then `{found[1]}`, write `\\{found[0]}`"
+                self._problems.append(
+                    Diagnostic("syntax", f"`{found[0]}` is no escape", span, help=help)
+                )
+            return escapes.get(found[1], "")
+
+        return re.sub(r"\\(.)", meant, text)
 
     def truth(self, span: Span, token: Token) -> Any:
         return ast.Literal(span, {"true": True, "false": False}.get(token))
@@ -211,7 +221,8 @@ class Builder:
         parts: list[ast.Expr] = []
         for part in _TEMPLATE_PART.finditer(self._source.text, span.start + 2, span.end - 1):
             if part[1]:
-                parts.append(ast.Literal(Span(self._source, *part.span()), _unescape(part[1])))
+                text = self._unescaped(part.start(), part[1], _IN_TEMPLATES)
+                parts.append(ast.Literal(Span(self._source, *part.span()), text))
             else:
                 parts.append(self._parse_hole(Span(self._source, *part.span(2))))
         return ast.Template(span, tuple(parts))

@@ -1,6 +1,9 @@
 """`sutra lsp`: a language server over standard input and output."""
 
+import os
 import re
+import signal
+import sys
 from bisect import bisect_left
 from collections.abc import Callable
 from importlib.metadata import version
@@ -147,4 +150,9 @@ def _formatting(document: _Document, _: lsp.DocumentFormattingParams) -> list[ls
 @click.option("--stdio", is_flag=True, hidden=True)  # some editors pass it
 def command(stdio: bool) -> None:
     """Serve an editor, over standard input and output. No model is loaded."""
-    server.start_io()
+    endings = set()
+    for method in (lsp.SHUTDOWN, lsp.EXIT):
+        server.feature(method)(lambda _, method=method: endings.add(method))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the thread that reads would hold up the exit
+    server.start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))  # it closes what it gets
+    sys.exit(int(endings == {lsp.EXIT}))  # the protocol's status for an exit with no shutdown

@@ -13,6 +13,11 @@ DATA = Path(__file__).parents[1] / "corpus/data"
 ROWS = list(product(range(6), range(5)))
 
 
+def as_a_batch(program):
+    (outcome,) = program.batches("main", Inputs(list(zip(*ROWS, strict=True)), len(ROWS)))
+    return outcome
+
+
 def alone(program, row, capsys):
     try:
         result = program.run(*row)
@@ -24,7 +29,7 @@ def alone(program, row, capsys):
 @pytest.mark.parametrize("seed", range(150))
 def test_values_prints_and_faults_agree(seed, capsys):
     program = sutra.compile(generate(seed, DATA), max_steps=25)
-    values, faults, prints = program.batch("main", Inputs(list(zip(*ROWS, strict=True)), len(ROWS)))
+    values, faults, prints = as_a_batch(program)
     together = [
         (str(faults[i]) if i in faults else values[i], prints.get(i, [])) for i in range(len(ROWS))
     ]
@@ -32,10 +37,7 @@ def test_values_prints_and_faults_agree(seed, capsys):
     for options in ({"optimise": False}, {"backend": "torch"}):
         other = sutra.compile(generate(seed, DATA), max_steps=25, **options)
         assert together[::4] == [alone(other, row, capsys) for row in ROWS[::4]]
-        assert (
-            other.batch("main", Inputs(list(zip(*ROWS, strict=True)), len(ROWS))).faults.keys()
-            == faults.keys()
-        )
+        assert as_a_batch(other).faults.keys() == faults.keys()
 
 
 def test_each_row_has_its_own_budget():
@@ -43,7 +45,8 @@ def test_each_row_has_its_own_budget():
         "function int f(int a, int b) { loop (a) {} loop (b) {} return 1; }", max_steps=10
     )
     assert program.map("f", [10, 0, 5], [0, 10, 5]) == [1, 1, 1]
-    assert set(program.batch("f", Inputs([[10, 0, 5, 6], [1, 11, 5, 5]], 4)).faults) == {0, 1, 3}
+    (outcome,) = program.batches("f", Inputs([[10, 0, 5, 6], [1, 11, 5, 5]], 4))
+    assert set(outcome.faults) == {0, 1, 3}
 
 
 def test_deep_recursion_in_a_wide_batch():

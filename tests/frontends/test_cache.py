@@ -75,10 +75,13 @@ def test_damaged_files_are_rebuilt(command, indexed, empty_cache):
 
 def test_show_and_clear_leave_other_files_alone(command, indexed, empty_cache):
     command("run", indexed)
-    (empty_cache / "mine").mkdir()
+    mine = ["mine", f"run-{'a' * 32}", f"run-{'b' * 32}"]  # named as Sutra's own are
+    for name in mine:
+        (empty_cache / name).mkdir()
+    (empty_cache / mine[1] / f"{'c' * 32}.npy").touch()
     assert "1 indexes  given-vectors" in command("cache").stdout
     assert command("cache", "clear").returncode == 0
-    assert [path.name for path in empty_cache.iterdir()] == ["mine"]
+    assert sorted(path.name for path in empty_cache.iterdir()) == mine
 
 
 def test_an_unusable_cache_is_named(command, tmp_path):

@@ -1,5 +1,7 @@
 """The residual stream, against plain forward hooks on the same model."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -80,6 +82,47 @@ def test_residuals_are_those_of_plain_hooks(name, blocks, request):
     batches = {k: v for batch in model.generate(TEXTS, 3) for k, v in batch.items()}
     assert together.items() <= batches.items()
     assert batches[TEXTS[1]].startswith(tokens[1])
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        transformers.OPTConfig(word_embed_proj_dim=16, ffn_dim=64, do_layer_norm_before=False),
+        transformers.BertConfig(is_decoder=True, intermediate_size=64, initializer_range=0.5),
+        transformers.Gemma2Config(intermediate_size=64, head_dim=8, num_key_value_heads=4),
+    ],
+    ids=["projection", "transform", "capped logits"],
+)
+def test_the_lens_at_the_last_layer_is_the_models_next_token(config, tmp_path):
+    torch.manual_seed(0)
+    config.update({"vocab_size": 50_257, "hidden_size": 32, "num_attention_heads": 4})
+    config.num_hidden_layers = len(getattr(config, "layer_types", "ab"))
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(GPT2).save_pretrained(tmp_path)
+    tokenizer, network = plainly(tmp_path)
+    logits = (network(tokenizer(t, return_tensors="pt").input_ids).logits for t in TEXTS)
+    model = LanguageModel(locate(tmp_path), "float32", False)
+    lens = model.lens(residuals(model, TEXTS))
+    assert [row[-1] for row in lens] == [tokenizer.decode(row[0, -1].argmax()) for row in logits]
+
+
+def test_generation_is_greedy_whatever_was_saved_with_the_model(tmp_path):
+    tokenizer, network = plainly(GPT2)
+    text, settings = "one one one one one", {"repetition_penalty": 5.0, "no_repeat_ngram_size": 2}
+    network.generation_config.update(**settings, num_beams=3)
+    network.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    (made,) = LanguageModel(locate(tmp_path), "float32", False).generate([text], 3)
+    assert made == {text: " one one one"}
+
+
+def test_threads_get_their_own_texts_states(empty_cache):
+    texts = [f"{n} is a number{'!' * (n % 5)}" for n in range(40)]
+    states = States(locate(GPT2), Ingestion((3, 6), "kmeans", None), False)
+    with ThreadPoolExecutor(4) as pool:
+        apart = np.concatenate(list(pool.map(lambda text: states.of([text]), texts)))
+    expected = residuals(states.model, texts)[:, [2, 5]].sum(axis=1)
+    assert np.allclose(apart, expected, rtol=1e-3, atol=1e-2)
 
 
 @given(st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=200), min_size=1), st.booleans())

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import torch
 from numpy.testing import assert_allclose
 from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 
 from sutra_runtime.arrays import lengths, unit
@@ -13,6 +15,7 @@ from sutra_runtime.faults import SetupFault, SutraWarning
 from sutra_runtime.substrate.names import ALIASES
 from sutra_runtime.substrate.space import calibration_texts, open_space
 
+SETTINGS = "config_sentence_transformers.json"
 TEXTS = ["cat", "A longer sentence, with Ünïcode.", "dog", "two words"]
 
 
@@ -115,3 +118,90 @@ def test_a_models_own_code_runs_only_when_trusted(folder, minilm, tmp_path, monk
     trusted = open_space(str(folder), trust_remote_code=True).embed(["cat"])
     assert marker.exists()
     assert_allclose(trusted, minilm.embed(["cat"]), atol=1e-5)
+
+
+def change(path, **settings):
+    path.write_text(json.dumps(json.loads(path.read_text()) | settings))
+
+
+def with_a_prompt_left_out_of_the_pool(folder):
+    change(folder / "1_Pooling/config.json", include_prompt=False)
+    change(folder / SETTINGS, prompts={"q": "Find this: "}, default_prompt_name="q")
+
+
+def with_fewer_components(folder):
+    change(folder / SETTINGS, truncate_dim=128)
+
+
+def normalised_before_a_dense_layer(folder):
+    torch.manual_seed(0)
+    SentenceTransformer(str(folder)).append(modules.Dense(384, 64)).save(str(folder))
+
+
+def with_a_chat_template(folder):
+    template = "{% for m in messages %}[CLS] user said {{ m['content'] }} [SEP]{% endfor %}"
+    (folder / "chat_template.jinja").write_text(template)
+    change(folder / "tokenizer_config.json", chat_template=template)
+
+
+def in_a_subfolder(folder):
+    stages = json.loads((folder / "modules.json").read_text())
+    files = [f for f in folder.glob("*.*") if f.name not in ("modules.json", SETTINGS)]
+    (folder / "0_Transformer").mkdir()
+    for file in files:
+        file.rename(folder / "0_Transformer" / file.name)
+    stages[0]["path"] = "0_Transformer"
+    (folder / "modules.json").write_text(json.dumps(stages))
+
+
+def without_a_list_of_modules(folder):
+    (folder / "modules.json").unlink()
+
+
+def naming_code_that_it_left_out(folder):
+    change(folder / "config.json", auto_map={"AutoModel": "gone.Gone"})
+
+
+def naming_code_that_the_library_has(folder):
+    (folder / "own.py").write_text("raise SystemExit")
+    change(folder / "config.json", auto_map={"AutoModel": "own.BertModel"})
+
+
+def static(folder):
+    torch.manual_seed(0)
+    table = modules.StaticEmbedding(AutoTokenizer.from_pretrained(folder), embedding_dim=64)
+    shutil.rmtree(folder)
+    SentenceTransformer(modules=[table, modules.Normalize()]).save(str(folder))
+
+
+@pytest.mark.parametrize(
+    "rebuild",
+    [
+        with_a_prompt_left_out_of_the_pool,
+        with_fewer_components,
+        normalised_before_a_dense_layer,
+        with_a_chat_template,
+        in_a_subfolder,
+        without_a_list_of_modules,
+        naming_code_that_it_left_out,
+        naming_code_that_the_library_has,
+        static,
+    ],
+)
+def test_any_valid_model_gives_its_own_directions(folder, rebuild):
+    rebuild(folder)
+    space, theirs = open_space(str(folder), raw=True), SentenceTransformer(str(folder))
+    assert_allclose(unit(space.embed(TEXTS)), unit(theirs.encode(TEXTS)), atol=1e-4)
+    one, other = unit(space.embed(["cat " * 400 + word * 300 for word in ("dog ", "tax ")]))
+    assert one @ other < 0.999  # the ends of long texts count here too
+
+
+def test_an_e5_folder_under_another_name_is_another_space(folder, tmp_path):
+    named = folder.rename(tmp_path / "e5-small-v2")
+    identity = open_space(str(named)).identity()
+    (tmp_path / "moved").mkdir()
+    moved = named.rename(tmp_path / "moved/my-e5-small-v2")
+    open_space(str(moved)).insist(identity, "it")
+    with pytest.raises(SetupFault, match="was made with") as caught:
+        open_space(str(moved.rename(tmp_path / "encoder"))).insist(identity, "it")
+    assert "prefix" in caught.value.help

@@ -15,8 +15,9 @@ from sutra_runtime import files
 from sutra_runtime.faults import Fault
 
 PIECES = [
-    "Ann", "bob", "Zürich", "東京", "007", "1e5", "80,5", "NA", "None", "Li, An", "a;b", "x|y", "a b",
-    '"Heroes"', '12" single', "it's", "two\nlines", "tab\there", "C:\\data", "#1", "-3", "1.10", "name",
+    "Ann", "bob", "Zürich", "東京", "007", "1e5", "80,5", "NA", "None", "Li, An", "a;b",
+    "x|y", "a b", "1.10", "name",
+    '"Heroes"', '12" single', "it's", "two\nlines", "tab\there", "C:\\data", "#1", "-3",
 ]  # fmt: skip
 NAMES = ["name", "Unit Price", "city", "note", "year", "text"]
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from sutra_runtime import hashing
-from sutra_runtime.algebra.vectors import sign
-from sutra_runtime.arrays import Floats, Indices, lengths
+from sutra_runtime.algebra.vectors import sign, tamed
+from sutra_runtime.arrays import Floats, Indices
 from sutra_runtime.faults import Fault
 
 _COPIES = 32
@@ -42,8 +42,8 @@ def mask(roles: Floats) -> Floats:
     masks = sign(roles)
     uneven = np.flatnonzero(np.abs(roles).min(axis=1) < peak(roles) * (1 - _SAME_MAGNITUDE))
     if len(uneven):
-        rows = roles[uneven]
-        negative_dq = np.ascontiguousarray((rows < -_DEAD * lengths(rows)[:, None]).T)
+        rows, sizes, _ = tamed(roles[uneven])
+        negative_dq = np.ascontiguousarray((rows < -_DEAD * sizes[:, None]).T)
         odd_dq = np.zeros_like(negative_dq)
         for shuffle in _shuffles(roles.shape[1]):
             odd_dq ^= negative_dq[shuffle]

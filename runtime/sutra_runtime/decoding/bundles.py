@@ -19,7 +19,7 @@ from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.decoding.roles import Role, RoleLayout, union
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.matches import Matches
-from sutra_runtime.memory.snap import snap
+from sutra_runtime.memory.snap import snap, under_a_key
 from sutra_runtime.search.query import directions
 
 # In fewer components, two different bundles may be the same vector.
@@ -35,6 +35,10 @@ def _explains(units: Floats, totals: Floats) -> Flags:
     along = dots(units, totals)
     exact: Flags = along * np.abs(along) > np.float32(1 - NOTHING**2) * dots(totals, totals)
     return exact
+
+
+def _alone(binding: Binding, role: Floats, bundles: Any, where: Entries) -> Matches:
+    return under_a_key(snap(binding.unbind(key_for(binding, role), on_host(bundles)), where))
 
 
 class _Decoded:
@@ -78,13 +82,13 @@ class Reader:
                 self._recognised[id(role)] = role, binding, number
             if number is not None and where.is_plain:
                 return self._field(number, bundles, where)
-            return snap(binding.unbind(key_for(binding, on_host(role)), on_host(bundles)), where)
+            return _alone(binding, on_host(role), bundles, where)
         role = on_host(role)
         groups: dict[int | None, list[int]] = defaultdict(list)
         for row, vector in enumerate(role):
             groups[self._numbers.get((binding, vector.tobytes()))].append(row)
         if list(groups) == [None] or not where.is_plain:
-            return snap(binding.unbind(key_for(binding, role), on_host(bundles)), where)
+            return _alone(binding, role, bundles, where)
         matches: dict[int, Matches] = {}
         for number, rows in groups.items():
             own = bundles if len(bundles) == 1 else on_host(bundles)[rows]

@@ -1,12 +1,13 @@
 """The matches of hand-made bundles' fields, once the bundles have been decoded."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from sutra_runtime.arrays import Floats, Indices, distinct, lengths, unit
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.decoding.fitted import Fit
 from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.decoding.roles import Role, RoleLayout
@@ -70,6 +71,8 @@ class Fields(Snap):
                 self._judge(number, part)
             self._judged.add(number)
             vars(self).pop("labels", None)
+            if self.where.book.changes:
+                self.keep_vectors()
         return Matches(self, self._rows[number])
 
     def _proves(self, decoded: Entries | None) -> bool:

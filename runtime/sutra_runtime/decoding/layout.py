@@ -1,11 +1,11 @@
 """What a decoder knows of the vectors that it reads."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 
 from sutra_runtime.arrays import Flags, Floats, Indices, blocks
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.search.compiled import sum_rows
 from sutra_runtime.search.planner import Need, Plan, plan

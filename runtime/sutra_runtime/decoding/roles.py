@@ -1,13 +1,13 @@
 """A program's declared roles, as the layout of its hand-made bundles."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sutra_runtime.algebra.binding import Binding, SignFlip
 from sutra_runtime.arrays import Floats, Indices, distinct
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.decoding.layout import Layout
 from sutra_runtime.memory.codebook import Entries, VectorList
 

@@ -94,7 +94,7 @@ def titles(opening: list[Record]) -> int:
 
 
 def _is_full(rows: list[Record]) -> bool:
-    """Whether a first row with only its last cell filled is like `,name` over an index and a name."""
+    """Whether a first row with only its last cell filled is `,name` over an index and a name."""
     return extent(rows[0][1]) == 2 and all(str(cells[0]).strip() for _, cells in rows[1:])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import xxhash
 from sutra_runtime import cache, hashing
 from sutra_runtime.algebra.spelling import spelling
 from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.mentions import Mentions
 from sutra_runtime.search.collection import Collection
@@ -59,6 +60,7 @@ class Book(ABC):
     changes = False  # whether it is in a store. If so, `labels` is all that this process has met
     writable = False
     is_distinct = False  # whether no two entries can have the very same vector
+    has_offsets = False  # whether an entry is a little apart from its text's vector
     is_learnt = False  # whether an entry stands for many examples, and not for one text
     version = 0  # it goes up when an entry's vector changes
     is_embedded = False  # whether all its vectors are at hand
@@ -76,6 +78,10 @@ class Book(ABC):
 
     @abstractmethod
     def collection(self, entries: Entries) -> Collection: ...
+
+    def as_now(self, ids: Indices) -> Callable[[Indices], Floats]:
+        """`vectors`, for any of these entries, whatever is written from now on."""
+        return self.vectors
 
     def offsets(self, ids: Indices) -> Floats | None:
         """The directions in which these entries may have been moved from their texts' vectors."""
@@ -178,7 +184,7 @@ class Entries:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entries) and self.book is other.book and self.key == other.key
 
-    @property
+    @cached_property
     def collection(self) -> Collection:
         return self.book.collection(self)
 
@@ -210,7 +216,7 @@ class Codebook(Book):
     model cannot tell apart still have different vectors.
     """
 
-    is_distinct = True
+    is_distinct = has_offsets = True
 
     def __init__(self, name: str, labels: Iterable[str], space: Space) -> None:
         super().__init__(name, list(dict.fromkeys(labels)), space)

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 from sutra_runtime import cache
 from sutra_runtime.arrays import Floats, Indices, unit
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.substrate.space import Space
@@ -52,7 +52,7 @@ class GivenSpace(Space):
 class GivenCodebook(Codebook):
     """Its vectors are used as they are, with no offsets."""
 
-    is_distinct = False
+    is_distinct = has_offsets = False
 
     def __init__(self, name: str, labels: Sequence[str], vectors: Floats, space: Space) -> None:
         super().__init__(name, labels, space)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from sutra_runtime import footprint
 from sutra_runtime.arrays import Flags, Indices, distinct, ranges
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Book, Codebook, Entries
 from sutra_runtime.memory.edges import Edges
@@ -18,6 +19,7 @@ from sutra_runtime.search.query import SAME_COSINE
 from sutra_runtime.substrate.space import Space
 
 BACKWARDS = "~"
+_BYTES_A_NODE = 40  # of a set, while it is worked on
 
 
 class Graph(Codebook):
@@ -74,12 +76,15 @@ class Graph(Codebook):
             return self._codes[name], False
         if name.startswith(BACKWARDS) and name[1:] in self._codes:
             return self._codes[name[1:]], True
-        mark = BACKWARDS if name.startswith(BACKWARDS) else ""
-        help = did_you_mean(name, [mark + known for known in self._codes])
-        raise Fault(
+        raise self.unknown_relation(name)
+
+    def unknown_relation(self, name: str) -> Fault:
+        mark, known = BACKWARDS if name.startswith(BACKWARDS) else "", self.relation_names()
+        help = did_you_mean(name, [mark + relation for relation in known])
+        return Fault(
             "unknown-relation",
             f"{self.name} has no relation {quote(name)}",
-            help or f"it has {listing(map(quote, self._codes))}",
+            help or f"it has {listing(map(quote, known)) or 'none'}",
         )
 
     def adjacency(self, relation: str) -> tuple[Indices, Indices]:
@@ -168,6 +173,8 @@ class Nodes:
 
     def take(self, rows: Indices) -> Nodes:
         sizes = self.sizes[rows]
+        if len(rows) > len(self):
+            footprint.check(_BYTES_A_NODE * int(sizes.sum()))
         return self._from_sizes(self.home, sizes, self.ids[ranges(self.offsets[rows], sizes)])
 
     def split(self) -> list[Nodes]:
@@ -197,6 +204,8 @@ class Nodes:
         if self.home is None:
             return self
         starts, counts, targets = self.home.follow(self.ids, relation)
+        if len(self) > 1:
+            footprint.check(_BYTES_A_NODE * int(counts.sum()))
         rows = np.arange(len(self)).repeat(self.sizes).repeat(counts)
         return self.from_pairs(self.home, len(self), rows, targets[ranges(starts, counts)])
 
@@ -233,6 +242,7 @@ class Nodes:
         """Row and id in one sorted integer, with a single set repeated for `count` rows."""
         rows = np.arange(count) << 32
         if len(self) == 1:
+            footprint.check(_BYTES_A_NODE * (count - 1) * len(self.ids))
             return (rows[:, None] | self.ids).ravel()
         return rows.repeat(self.sizes) | self.ids
 

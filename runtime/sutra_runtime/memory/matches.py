@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import repeat
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.graph import Nodes, as_graph
@@ -45,6 +45,15 @@ class Search:
     def __init__(self, where: Entries, findings: Findings) -> None:
         self.where = where
         self.findings = findings
+        if where.book.changes:
+            self.keep_vectors()
+
+    def keep_vectors(self) -> None:
+        """A match is a value, so its vector must outlast a change to its store."""
+        self.vectors = self.where.book.as_now(self.findings.entry[self.findings.verdict == FOUND])  # type: ignore[assignment, method-assign]
+
+    def vectors(self, ids: Indices) -> Floats:
+        return self.where.book.vectors(ids)
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -191,7 +200,7 @@ class Matches(Rows[Search]):
         return labels
 
     def vectors(self) -> Floats:
-        return self.home.where.book.vectors(self.ids())
+        return self.home.vectors(self.ids())
 
     def nodes(self) -> Nodes:
         return Nodes.singles(as_graph(self.home.where.book), self.ids())

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sutra_runtime import footprint
 from sutra_runtime.arrays import Floats, blocks
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Comparison, Entries
@@ -9,6 +10,8 @@ from sutra_runtime.memory.matches import Ranking, rankings
 from sutra_runtime.search.planner import Need, search
 from sutra_runtime.search.query import Cone, Euclidean, Query, directions
 from sutra_runtime.search.topk import Hits, top_k
+
+_BYTES_A_HIT = 100
 
 
 def nearest(
@@ -54,6 +57,7 @@ def _wanted(k: int, where: Entries) -> int:
 def _hits(query: Query, where: Entries, approximate: bool) -> Hits:
     if not query.k or not len(query):
         return Hits.none(len(query))
+    footprint.check(_BYTES_A_HIT * (len(query) - 1) * query.k)
     return search(where.collection, query, Need.APPROXIMATE if approximate else Need.RANKING)
 
 

@@ -18,6 +18,9 @@ from sutra_runtime.search.threads import in_parallel
 _CLOSE_IN_SPELLING = 0.5
 # But for its offset, an entry is this near its own text's vector, even after float16.
 _SAME_TEXT = 0.01
+_SAME_KEY = (
+    'unbind with the very vector that was bound: `Words["x"]` and `embed("x")` are other keys'
+)
 
 
 def snap(
@@ -38,6 +41,13 @@ def snap(
     weak = (findings.score < at_least - 1e-6) & (findings.verdict != NOISE)
     findings.verdict[weak & bool(len(where.ids))] = Verdict.WEAK
     return Snap(where, findings, units, at_least).matches()
+
+
+def under_a_key(matches: Matches) -> Matches:
+    """Say, if one turns out to be noise, that it was unbound under a vector that may be amiss."""
+    assert isinstance(matches.home, Snap)
+    matches.home.is_under_a_key = True
+    return matches
 
 
 def weigh(
@@ -109,6 +119,8 @@ def _by_examples(compare: Comparison, units: Floats, where: Entries) -> Findings
 class Snap(Search):
     """What `snap` found, and the reasons for what it did not."""
 
+    is_under_a_key = False
+
     def __init__(
         self, where: Entries, findings: Findings, units: Floats, at_least: float | None = None
     ) -> None:
@@ -125,6 +137,7 @@ class Snap(Search):
                 return super().not_found(row)
             case Verdict.NOISE:
                 why = "even the best entry could be noise"
+                advice = f"{_SAME_KEY}\n{advice}" if self.is_under_a_key else advice
             case Verdict.RIVAL:
                 pair = listing(name for name, _ in self.leaders(row)[:2])
                 why = f"{pair} are about as likely as each other"

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sutra_runtime import host
 from sutra_runtime.arrays import Floats
 from sutra_runtime.probe import model
 from sutra_runtime.probe.encoders import Arrays, Encoder
@@ -33,6 +34,7 @@ def _forward(network: Any, states: Any) -> Any:
     return last(hidden)
 
 
+@host.running_a_model()
 def fit(states: Floats, targets: Floats, width: int, epochs: int) -> Encoder:
     """Train until the held-out loss stops falling. A tie in a target's sign counts as a half."""
     import torch
@@ -49,7 +51,11 @@ def fit(states: Floats, targets: Floats, width: int, epochs: int) -> Encoder:
         entropy = functional.binary_cross_entropy_with_logits(outputs, (wanted + 1) / 2)
         return entropy + 0.1 * functional.mse_loss(outputs, wanted)
 
-    with torch.random.fork_rng(), progress("training the encoder", epochs, "epoch") as advance:
+    with (
+        torch.random.fork_rng(),
+        torch.enable_grad(),
+        progress("training the encoder", epochs, "epoch") as advance,
+    ):
         torch.manual_seed(0)
         network = _network(states.shape[1], width, targets.shape[1]).to(device)
         optimiser = torch.optim.AdamW(network.parameters(), 2e-3, weight_decay=1e-4, fused=True)
@@ -76,6 +82,7 @@ def fit(states: Floats, targets: Floats, width: int, epochs: int) -> Encoder:
     return Encoder("mlp", best)
 
 
+@host.running_a_model()
 def apply(arrays: Arrays, states: Floats) -> Floats:
     import torch
 

@@ -4,18 +4,19 @@ Layer l is the raw output of block l, counted from 1, before any final norm.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from sutra_runtime import host
 from sutra_runtime.arrays import Floats, Indices, blocks
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.faults import Fault, SetupFault, quote
 from sutra_runtime.probe.packing import Packed, pack
 from sutra_runtime.substrate import checkpoint
 
 DTYPES = ("float32", "bfloat16", "float16")
-_MAX_WINDOW = 32_768
+_MAX_WINDOW, _STATES_A_PASS = 32_768, 256
 # Above this many weights in its blocks, a model is too large to hold in float32.
 _LARGE = 2e9
 
@@ -46,6 +47,7 @@ def choose_dtype(config: Any, wanted: str) -> str:
 class LanguageModel:
     def __init__(self, source: checkpoint.Checkpoint, dtype: str, trust_remote_code: bool) -> None:
         import torch
+        from transformers import GenerationConfig
 
         self.name = source.model
         self._tokenizer, network = checkpoint.load_causal(
@@ -54,6 +56,10 @@ class LanguageModel:
         self._device = device()
         self._tokens_a_pass = 16_384 if self._device == "cuda" else 1024
         self._network = network.to(self._device).eval()
+        # Whatever else was saved with the model, such as a repetition penalty, is not greedy.
+        ends = network.generation_config.eos_token_id
+        self._padding: int = next(iter(np.atleast_1d(ends or 0).tolist()))
+        network.generation_config = GenerationConfig(eos_token_id=ends, pad_token_id=self._padding)
         config = network.config.get_text_config()
         self.depth: int = config.num_hidden_layers
         self._window = min(
@@ -67,7 +73,8 @@ class LanguageModel:
 
     def tokenize(self, texts: Sequence[str], room: int = 0) -> list[list[int]]:
         """It raises a `Fault` for a text that the model cannot take whole, with `room` to spare."""
-        sequences: list[list[int]] = self._tokenizer(list(texts), verbose=False)["input_ids"]
+        with host.running_a_model():
+            sequences: list[list[int]] = self._tokenizer(list(texts), verbose=False)["input_ids"]
         for text, tokens in zip(texts, sequences, strict=True):
             if not tokens or not text.strip():
                 raise Fault("empty-text", "a text with nothing in it cannot be read")
@@ -87,6 +94,7 @@ class LanguageModel:
                 raise SetupFault("no-model", title, "try `--dtype float32`")
             yield packed.numbers, states
 
+    @host.running_a_model()
     def _forward(self, packed: Packed, layers: Sequence[int]) -> Floats:
         import torch
 
@@ -133,20 +141,25 @@ class LanguageModel:
         except (RuntimeError, ValueError, TypeError, IndexError):
             return False
 
+    @host.running_a_model()
     def lens(self, states: Floats) -> list[list[str]]:
-        """The token that each state (s, layers, d) would predict if it were the last layer's."""
+        """The token that each state (s, layers, d) would predict if it were the last layer's.
+
+        The states stand in for the last block's output, so whatever follows it is the model's own.
+        """
         import torch
 
-        inner = set(self._blocks.modules())
-        outer = [m for m in self._network.base_model.modules() if m not in inner]
-        norms = [m for m in outer if "Norm" in type(m).__name__][-1:]
-        head = self._network.get_output_embeddings()
-        with torch.inference_mode():
-            hidden: Any = torch.as_tensor(states, device=self._device).to(self._network.dtype)
-            best = torch.cat(
-                [torch.nn.Sequential(*norms, head)(some).argmax(-1) for some in hidden.split(32)]
-            )
-        return [[self._tokenizer.decode([token]) for token in row] for row in best.tolist()]
+        def replace(_: Any, __: Any, output: Any) -> Any:
+            return (some, *output[1:]) if isinstance(output, tuple | list) else some
+
+        hidden: Any = torch.as_tensor(states, device=self._device).to(self._network.dtype)
+        token, best = torch.tensor([[7]], device=self._device), []
+        with torch.inference_mode(), self._blocks[-1].register_forward_hook(replace):
+            for some in hidden.reshape(-1, 1, states.shape[2]).split(_STATES_A_PASS):  # noqa: B007
+                logits = self._network(input_ids=token, use_cache=False).logits
+                best += logits.argmax(-1).ravel().tolist()
+        words = [self._tokenizer.decode([token]) for token in best]
+        return [words[layers] for layers in blocks(len(words), states.shape[1])]
 
     def generate(self, texts: Sequence[str], tokens: int) -> Iterator[dict[str, str]]:
         """A batch at a time, each text's greedy continuation, which the model may end early."""
@@ -154,23 +167,15 @@ class LanguageModel:
 
         sequences = self.tokenize(texts, tokens)
         order = sorted(range(len(texts)), key=lambda i: len(sequences[i]))
-        ends = self._network.generation_config.eos_token_id
-        pad = next(iter(np.atleast_1d(ends or 0).tolist()))
         size = max(1, 4 * self._tokens_a_pass // (max(map(len, sequences)) + tokens))
         for block in blocks(len(texts), size if self._takes_trees else 1):
             rows = [sequences[i] for i in order[block]]
             length = len(rows[-1])
-            padded = [[[pad] * (length - len(row)) + row for row in rows]]
+            padded = [[[self._padding] * (length - len(row)) + row for row in rows]]
             padded.append([[0] * (length - len(row)) + [1] * len(row) for row in rows])
-            ids, mask = torch.tensor(padded, device=self._device)
-            with torch.inference_mode(), checkpoint.quiet():
-                made = self._network.generate(
-                    ids,
-                    attention_mask=mask,
-                    max_new_tokens=tokens,
-                    do_sample=False,
-                    pad_token_id=pad,
-                )
+            with host.running_a_model(), host.quiet(), torch.inference_mode():
+                ids, mask = torch.tensor(padded, device=self._device)
+                made = self._network.generate(ids, attention_mask=mask, max_new_tokens=tokens)
             continuations = {}
             for i, row in zip(order[block], made[:, length:].tolist(), strict=True):
                 # Decoded alone, a continuation may lose the space that it starts with.

@@ -1,10 +1,10 @@
 """A trained probe: a codebook of its concepts that can also read a text."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 from sutra_runtime.arrays import Floats, Indices
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.faults import Fault, SetupFault
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.probe import analogies, folder, training
@@ -23,7 +23,7 @@ def _locate(model: str, revision: str | None = None) -> checkpoint.Checkpoint:
 class Probe(Codebook):
     """`substrate` is the space that it must map into, if it maps into any."""
 
-    is_distinct = False
+    is_distinct = has_offsets = False
 
     def __init__(
         self,

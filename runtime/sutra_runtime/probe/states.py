@@ -3,13 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime import cache
+from sutra_runtime import cache, host
 from sutra_runtime.arrays import Floats, unit
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.probe.model import LanguageModel
@@ -74,15 +73,14 @@ class States:
         self._dtype = ingestion.dtype or ("fast" if fast else "exact")
         self._trust_remote_code = trust_remote_code
 
-    @cached_property
+    @host.loaded_once
     def model(self) -> LanguageModel:
         return LanguageModel(self.source, self._dtype, self._trust_remote_code)
 
     def _store(self, kind: str) -> EmbeddingStore:
-        model, revision, _ = self.source
         layers, reduce, _ = self.ingestion
-        identity = model, revision, self._dtype, str(layers), reduce
-        return EmbeddingStore(cache.folder(f"{Path(model).name}-{kind}", *identity))
+        identity = *self.source.cache_key(self._trust_remote_code), self._dtype, str(layers), reduce
+        return EmbeddingStore(cache.folder(f"{Path(self.source.model).name}-{kind}", *identity))
 
     def _cached(
         self,

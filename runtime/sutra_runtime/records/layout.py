@@ -10,7 +10,6 @@ Axes: d width, f leaves, q rows, p pairs of a row and a leaf.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ import numpy as np
 from sutra_runtime import hashing
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.arrays import Flags, Floats, Indices, distinct, unit
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.decoding.layout import ABSENT, Layout
 from sutra_runtime.memory.codebook import Codebook, Entries
 from sutra_runtime.records import capacity

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, Indices, unit
+from sutra_runtime.algebra.vectors import normalize
+from sutra_runtime.arrays import Flags, Floats, Indices
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Codebook
@@ -221,7 +222,7 @@ def build(
                     target[rows, : len(filled)] = filled
     vectors = record.pack(ids)
     for rows, leaf, given in loose:
-        vectors[rows] += record.weights[leaf] * record.bind(np.array([leaf]), unit(given))
+        vectors[rows] += record.weights[leaf] * record.bind(np.array([leaf]), normalize(given))
     return Records.of(record, vectors)
 
 

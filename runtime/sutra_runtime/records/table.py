@@ -32,7 +32,7 @@ _SCORES_A_BLOCK = 1 << 20
 class Table(Codebook):
     """Rows, labelled by their first column. A row's vector is exactly its record."""
 
-    is_distinct = False
+    is_distinct = has_offsets = False
 
     def __init__(
         self, name: str, type_name: str, columns: dict[str, list[str]], space: Space

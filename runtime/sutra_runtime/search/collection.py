@@ -1,12 +1,13 @@
 """The vectors that a search runs over."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices, lengths, unit
+from sutra_runtime.algebra.vectors import magnitude, normalize
+from sutra_runtime.arrays import Floats, Indices
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.search.compiled import gathered_dots
 
 T = TypeVar("T")
@@ -47,11 +48,11 @@ class Collection:
 
     @cached_property
     def units(self) -> Floats:
-        return self.vectors if self.are_unit else unit(self.vectors)
+        return self.vectors if self.are_unit else normalize(self.vectors)
 
     @cached_property
     def lengths(self) -> Floats:
-        return np.ones(self.count, np.float32) if self.are_unit else lengths(self.vectors)
+        return np.ones(self.count, np.float32) if self.are_unit else magnitude(self.vectors)
 
     def take(self, positions: Indices) -> Floats:
         """Some of `vectors`."""

@@ -1,12 +1,12 @@
 """HNSW, an index that walks a graph of neighbours, through hnswlib."""
 
-import threading
 from pathlib import Path
 
 import numpy as np
 
 from sutra_runtime import cache
 from sutra_runtime.arrays import Floats, Indices, blocks
+from sutra_runtime.concurrency import Lock
 from sutra_runtime.progress import progress
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.searcher import Shortlist
@@ -22,7 +22,7 @@ class HnswGraph:
     def __init__(self, width: int, path: Path | None = None) -> None:
         import hnswlib
 
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._graph = hnswlib.Index("ip", width)
         if path:
             self._graph.load_index(str(path))

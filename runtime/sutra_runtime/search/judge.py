@@ -6,13 +6,14 @@ If a query is an entry plus noise of unknown strength, an entry at cosine `s` ha
 
 import math
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, dots, lengths
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.query import SAME_COSINE, TWIN_COSINE, Query
 from sutra_runtime.search.topk import Hits

@@ -1,12 +1,12 @@
 """What a search is for: a batch of queries, how entries are scored, and how many are wanted."""
 
 import copy
-import math
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
+from sutra_runtime.algebra.vectors import magnitude, normalize, tamed
 from sutra_runtime.arrays import Floats, Indices, blocks, dots, lengths, unit
 from sutra_runtime.faults import Fault
 from sutra_runtime.search.collection import Collection
@@ -25,13 +25,14 @@ _LOWEST = np.float32(-3e38)
 
 def directions(queries: Floats, what: str) -> Floats:
     """Unit queries. A zero vector points nowhere, and would make any answer a guess."""
-    if len(queries) == 1 and 0 < (square := float(np.vecdot(row := queries[0], row))) < math.inf:
-        return queries * (1 / np.sqrt(np.float32(square)))  # type: ignore[no-any-return]
-    sizes = lengths(queries)
-    if not 0 < sizes.min(initial=1) <= sizes.max(initial=1) < math.inf:
+    if len(queries) == 1 and 1e-24 < (square := np.vdot(queries, queries)) < 1e24:
+        return queries * (1 / np.sqrt(square))  # type: ignore[no-any-return]
+    queries, sizes, factors = tamed(queries)
+    if factors is not None:
         if not np.isfinite(sizes).all():
             raise Fault("not-finite", f"{what} is too large, or not a number")
-        raise Fault("zero-vector", f"{what} is a zero vector, which points nowhere")
+        if not sizes.all():
+            raise Fault("zero-vector", f"{what} is a zero vector, which points nowhere")
     scaled: Floats = queries * np.reciprocal(sizes)[:, None]
     return scaled
 
@@ -109,7 +110,7 @@ class Euclidean(Query):
     by_row = ("units", "_points", "_sizes")
 
     def __init__(self, points: Floats, k: int) -> None:
-        super().__init__(unit(points), k)
+        super().__init__(normalize(points), k)
         self._points, self._sizes = points, lengths(points.astype(np.float64))[:, None]
 
     def score(self, within: Collection, positions: Indices) -> Floats:
@@ -143,8 +144,8 @@ class Cone(Query):
 
     def __init__(self, origins: Floats, headings: Floats, k: int, spread: float) -> None:
         super().__init__(headings, k)
-        self._bearings, self._spread, self.seeds = unit(origins), spread, k + 1
-        self._sizes, self._start = lengths(origins)[:, None], dots(origins, headings)[:, None]
+        self._bearings, self._spread, self.seeds = normalize(origins), spread, k + 1
+        self._sizes, self._start = magnitude(origins)[:, None], dots(origins, headings)[:, None]
 
     def floor(self, best: Floats) -> Any:
         return np.float32(max(self._spread, -2))

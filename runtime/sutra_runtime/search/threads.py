@@ -7,12 +7,15 @@ from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
+from sutra_runtime.concurrency import Lock
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 # The steps between the kernels hold Python's lock for too long to keep more than this busy.
 _MOST_WORKERS = 8
 
+_turn = Lock()  # BLAS's limit is the whole process's, and must be put back in order
 _inside = threading.local()
 
 
@@ -21,12 +24,6 @@ def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(internal_api="openblas")
-
-
-@cache
-def _turn(process: int) -> threading.Lock:
-    """BLAS's limit is the whole process's, and must be put back in order."""
-    return threading.Lock()
 
 
 @cache
@@ -40,13 +37,13 @@ def in_parallel(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """`work` for each part, on as many cores as numpy is allowed."""
     if len(parts) < 2 or hasattr(_inside, "worker"):
         return list(map(work, parts))
-    with _turn(process := os.getpid()):
+    with _turn:
         allowed = [pool.num_threads for pool in _blas().lib_controllers]
         cores = max(allowed, default=os.cpu_count() or 1)
         if (count := min(cores, _MOST_WORKERS)) > 1:
             with _blas().limit(limits=cores // count):
                 context = copy_context()  # it holds numpy's treatment of overflow
                 return list(
-                    _workers(process, count).map(lambda p: context.copy().run(work, p), parts)
+                    _workers(os.getpid(), count).map(lambda p: context.copy().run(work, p), parts)
                 )
     return list(map(work, parts))

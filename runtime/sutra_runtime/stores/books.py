@@ -6,13 +6,13 @@ that a value which names an entry stays good when the entry is removed or a writ
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices, blocks, lengths
+from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries
 from sutra_runtime.search.collection import Collection
@@ -102,8 +102,11 @@ class Stored(Codebook):
         return super().prepare(ids)
 
     def _compute(self, ids: Indices) -> Floats:
+        return self._from(self.store.vectors(self.table, self.names(ids)), ids)
+
+    def _from(self, kept: dict[str, Floats], ids: Indices) -> Floats:
+        """Those that are kept, and for the other entries, their labels' own."""
         labels = self.names(ids)
-        kept = self.store.vectors(self.table, labels)
         vectors = np.empty((len(ids), self.space.width), np.float32)
         is_kept = np.array([label in kept for label in labels], dtype=bool)
         if kept:
@@ -178,6 +181,11 @@ class StoredCodebook(Stored):
         self._recent_meaning.cache_clear()
         self._changed()
 
+    def as_now(self, ids: Indices) -> Callable[[Indices], Floats]:
+        """Only a vector that an entry brought can be lost. The others follow from their labels."""
+        own = self.store.vectors(ENTRY, self.names(distinct(ids[ids < len(self.labels)])), own=True)
+        return partial(self._from, own)
+
     def add(self, labels: Sequence[str], vectors: Floats | None = None) -> None:
         """Vectors are kept as they are, and replace whatever those labels had."""
         self._check_writable()
@@ -207,3 +215,4 @@ class StoredCodebook(Stored):
         self._check_writable()
         if self.has(label):
             self._removed(self.store.delete(ENTRY, [label]))
+            self._replaced(self.intern([label]))

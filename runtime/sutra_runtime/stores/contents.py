@@ -93,13 +93,16 @@ def _read_export(path: Path) -> Contents:
     return contents
 
 
-def write_file(path: Path, contents: Contents) -> None:
-    """It appears whole or not at all."""
+def write_file(path: Path, contents: Contents, mode: int) -> None:
+    """It appears whole or not at all. A new one is no more open than `mode`."""
     writers = {".jsonl": _json_lines, ".tsv": _tab_lines, ".csv": _comma_lines, ".txt": _word_lines}
     if (lines := writers.get(path.suffix.lower())) is None:
         raise Fault("usage", f"cannot write {path}: name a .jsonl, .tsv, .csv or .txt file")
     try:
-        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        with (
+            replacing(path, mode=mode) as draft,
+            draft.open("w", encoding="utf-8", newline="") as file,
+        ):
             file.writelines(f"{line}\n" for line in lines(contents))
     except OSError as error:
         raise SetupFault("no-file", f"cannot write {path}: {error.strerror}") from None

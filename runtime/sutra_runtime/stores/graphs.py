@@ -27,16 +27,17 @@ def _start(relation: str) -> tuple[str, str]:
 
 
 class StoredGraph(Stored, Graph):
-    """A relation that it lacks just has no edges."""
+    """A relation that it lacks is a mistake, as in a file, unless the program may yet add it."""
 
     def __init__(self, name: str, store: Store, space: Space, writable: bool) -> None:
         Stored.__init__(self, name, store, NODE, space, writable)
         self._having = {}
         self._still: Graph | None = None
+        self._met: set[str] = set()  # relations that it is known to have
 
     def _changed(self) -> None:
         super()._changed()
-        self._having, self._still = {}, None
+        self._having, self._still, self._met = {}, None, set()
         vars(self).pop("relations", None)
 
     def relation_names(self) -> list[str]:
@@ -48,12 +49,19 @@ class StoredGraph(Stored, Graph):
             self._still = Graph(self.name, number(*columns), self.space)
         return self._still
 
+    def _insist_on(self, relation: str) -> None:
+        if not self.writable and relation not in self._met:
+            if not self.store.has_relation(_start(relation)[1]):
+                raise self.unknown_relation(relation)
+            self._met.add(relation)
+
     def _leaving(self, labels: Sequence[str], relation: str) -> list[Triple]:
         end, name = _start(relation)
         return self.store.triples(end, [label for label in labels if "\0" not in label], name)
 
     def follow(self, ids: Indices, relation: str) -> tuple[Indices, Indices, Indices]:
-        edges = self._leaving(self.names(distinct(ids)), relation)
+        if not (edges := self._leaving(self.names(distinct(ids)), relation)):
+            self._insist_on(relation)
         ends = [self.intern(edge[end] for edge in edges) for end in (0, 2)]
         sources, targets = ends[::-1] if relation.startswith(BACKWARDS) else ends
         order = sources.argsort()
@@ -62,6 +70,7 @@ class StoredGraph(Stored, Graph):
 
     def having(self, relation: str) -> Nodes:
         if relation not in self._having:
+            self._insist_on(relation)
             ids = np.sort(self.intern(self.store.having(*_start(relation))))
             self._having[relation] = Nodes.of(Entries(self, ids))
         return self._having[relation]
@@ -75,6 +84,7 @@ class StoredGraph(Stored, Graph):
         return [(ids[subject], relation, ids[object]) for subject, relation, object in triples]
 
     def has_edge(self, subject: str, relation: str, object: str) -> bool:
+        self._insist_on(relation)
         triple = _forwards(subject, relation, object)
         return "\0" not in "".join(triple) and self.store.has_edge(*triple)
 

@@ -14,6 +14,13 @@ _URL = re.compile(
     r"(?:([^@/?#:]*)(?::[^@/?#]*)?@)?([^@?#]*)(?:\?[^@#]*)?(?:#(\w{1,40}))?", re.ASCII
 )
 
+# Other ways to name a server. Taken for a file's name, one would put its password on the disk.
+_CONNECTION = re.compile(
+    r"://|^[^/\s]{2,}:[^\\]*@|\b(password|pwd)\s*="
+    r"|^\s*(host|hostaddr|dbname|user|port|service)\s*=([^/]*$|.*\s\w+\s*=)",
+    re.IGNORECASE,
+)
+
 
 class Place(NamedTuple):
     """A file, a schema in a PostgreSQL database, or with neither, this process's memory."""
@@ -38,9 +45,11 @@ def is_url(text: str | os.PathLike[str]) -> bool:
 def place_of(text: str | os.PathLike[str], base: Path = Path()) -> Place:
     """A path is taken from `base`. A URL may end in `#name`, for one of several in a database."""
     if not is_url(text):
-        if "://" in str(text) or "\0" in str(text) or not str(text):
-            raise SetupFault("no-store", "a store's place is a path, or starts with postgresql://")
         path = base / os.path.expanduser(text)  # noqa: PTH111  (it never raises)
+        is_server = _CONNECTION.search(str(text)) and not is_database(path)
+        if is_server or "\0" in str(text) or not str(text):
+            title = "a store's place is a path, or starts with postgresql://"
+            raise SetupFault("no-store", title, "a server is postgresql://user@host:port/database")
         return Place(str(path), Path(os.path.realpath(path)))
     rest = str(text).partition("://")[2]
     if not (found := _URL.fullmatch(rest)):
@@ -59,7 +68,9 @@ def is_database(path: Path) -> bool:
     if not os.path.isfile(path):  # noqa: PTH113  (it never raises)
         return False
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", 0, uri=True)) as db:
+        with closing(
+            sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", timeout=0, uri=True)
+        ) as db:
             return bool(db.execute("PRAGMA page_count").fetchone()[0])
     except sqlite3.Error as error:
-        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
+        return error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)

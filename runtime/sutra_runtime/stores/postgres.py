@@ -1,4 +1,8 @@
-"""Stores in PostgreSQL, one to a schema, searched through pgvector's HNSW index."""
+"""Stores in PostgreSQL, one to a schema, searched through pgvector's HNSW index.
+
+No setting, lock or prepared statement outlives its transaction, so a pool such as PgBouncer may
+stand between.
+"""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,12 +12,18 @@ from typing import Any
 import numpy as np
 
 from sutra_runtime.arrays import Floats
+from sutra_runtime.concurrency import waiting
 from sutra_runtime.faults import SetupFault
 from sutra_runtime.stores.link import Link, Rows, not_a_store
 from sutra_runtime.stores.place import Place
 
 _MAX_INDEXED_WIDTH, _MAX_BREADTH = 2000, 1000  # pgvector's limits
 _LOCK = int.from_bytes(b"Sutr")
+_TABLES = ["meta", "node", "entry", "edge"]
+_MAY_REBUILD = """
+    SELECT 1 FROM pg_class WHERE oid = ?::text::regclass
+    AND pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relnamespace, 'CREATE')
+"""
 # Unless the URL or the environment says otherwise, a server that falls silent is given up on.
 _DEFAULTS = {
     "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "15"),
@@ -34,7 +44,8 @@ class PostgresLink(Link):
         self._connection: Any = None
         self._process = 0
         self._secret = ""
-        self._has_vectors = False
+        self._extension: str | None = None  # pgvector's schema, quoted, once it is known
+        self._database: Rows = []
 
     def prefix(self, place: Place) -> str:
         return f"{place.schema}."
@@ -69,29 +80,38 @@ class PostgresLink(Link):
             raise SetupFault("no-store", title) from None
         self._secret, self._connection = settings.get("password", ""), None
         with self._explaining():
-            self._connection = psycopg.connect(**_DEFAULTS | settings, autocommit=True)
+            self._connection = psycopg.connect(
+                **_DEFAULTS | settings | {"client_encoding": "utf8"},
+                autocommit=True,
+                prepare_threshold=None,  # a plan for a small table would be kept when it is large
+            )
         self._process = os.getpid()
-        if self._has_vectors:
+        self._database = self.run("SELECT pg_postmaster_start_time(), current_database()::text")
+        if self._extension:
             self._learn_vectors()
 
-    def begin(self, write: bool) -> None:
+    def database(self) -> Rows:
+        """What tells it from any other, whatever its URL. It connects, if it has to."""
         if self._connection is None or self._connection.closed or self._process != os.getpid():
             self._connect()
+        return self._database
+
+    def begin(self, write: bool) -> None:
+        self.database()
         if not write:
             self.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
             return
         self.run("BEGIN ISOLATION LEVEL READ COMMITTED")
-        for schema in sorted(place.schema for place, writable in self.places.items() if writable):
-            self.run("SELECT pg_advisory_xact_lock(?, hashtext(?))", _LOCK, schema)
+        for place in sorted(filter(self.places.get, self.places), key=lambda place: place.schema):
+            lock = "SELECT pg{}_advisory_xact_lock(?, hashtext(?))"
+            if self.run(lock.format("_try"), _LOCK, place.schema) != [(True,)]:
+                with waiting(place):
+                    self.run(lock.format(""), _LOCK, place.schema)
 
     def run(self, statement: str, *parameters: Any) -> Rows:
         with self._explaining(statement):
-            # A plan made while a table was small would be kept when it is large.
             cursor = self._connection.execute(
-                statement.replace("?", "%s"),
-                parameters or None,
-                binary=bool(parameters),
-                prepare=False,
+                statement.replace("?", "%s"), parameters or None, binary=bool(parameters)
             )
             rows: Rows = cursor.fetchall() if cursor.description else []
             return rows
@@ -105,27 +125,48 @@ class PostgresLink(Link):
             with suppress(SetupFault):
                 self.run("ROLLBACK")
 
-    def _learn_vectors(self) -> None:
-        from pgvector.psycopg import register_vector
+    def _learn_vectors(self) -> bool:
+        """Find pgvector, which may be off the search path, and tell whether it is there."""
+        from pgvector.psycopg.vector import register_vector_info
+        from psycopg.types import TypeInfo
 
-        with self._explaining():
-            register_vector(self._connection)
-        self._has_vectors = True
-
-    def is_made(self, place: Place) -> bool:
-        found = self.run("SELECT tablename::text FROM pg_tables WHERE schemaname = ?", place.schema)
-        if found and not {("meta",), ("node",), ("entry",), ("edge",)} <= set(found):
-            raise not_a_store(place)
-        if found and not self._has_vectors:
-            self._learn_vectors()
+        found = self.run(
+            "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
+        )
+        if found:
+            with self._explaining():
+                type = TypeInfo.fetch(self._connection, f"{found[0][0]}.vector")
+            register_vector_info(self._connection, type)
+            self._extension = found[0][0]
         return bool(found)
 
+    def is_made(self, place: Place) -> bool:
+        """A schema may hold other tables too, but none with a name that a store needs."""
+        tables = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename::text = ANY(?)"
+        found = self.run(tables, place.schema, _TABLES)
+        if found and (len(found) < len(_TABLES) or not (self._extension or self._learn_vectors())):
+            raise not_a_store(place)
+        return bool(found)
+
+    def _add_extension(self) -> None:
+        """It is committed at once, or a second connection of this process would wait for it."""
+        other = PostgresLink(self._url)
+        other.places = dict.fromkeys(self.places, False)
+        other.begin(write=True)
+        with other._connection:
+            other.run("SELECT pg_advisory_xact_lock(?, 0)", _LOCK)
+            other.run("CREATE EXTENSION IF NOT EXISTS vector")
+            other.run("COMMIT")
+        self._learn_vectors()
+
     def make(self, place: Place, width: int) -> None:
+        """What is there is not asked for again, since even `IF NOT EXISTS` needs the right to."""
         prefix = self.prefix(place)
-        self.run("SELECT pg_advisory_xact_lock(?, 0)", _LOCK)
+        if not self._learn_vectors():
+            self._add_extension()
+        if not self.run("SELECT 1 FROM pg_namespace WHERE nspname = ?", place.schema):
+            self.run(f"CREATE SCHEMA {place.schema}")
         self.run(f"""
-            CREATE EXTENSION IF NOT EXISTS vector;
-            CREATE SCHEMA IF NOT EXISTS {place.schema};
             CREATE TABLE {prefix}meta (
                 format int, id text, space text, binding text, version bigint
             );
@@ -140,21 +181,25 @@ class PostgresLink(Link):
             self.run(f"""
                 CREATE TABLE {table} (
                     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-                    label text NOT NULL, own int NOT NULL, vector vector({width}) NOT NULL
+                    label text NOT NULL, own int NOT NULL,
+                    vector {self._extension}.vector({width}) NOT NULL
                 );
                 CREATE INDEX ON {table} USING hash (label)
             """)
             self._index(table, width)
-        self._learn_vectors()
 
     def _index(self, table: str, width: int) -> None:
         if width <= _MAX_INDEXED_WIDTH:
             name = f"{table.partition('.')[2]}_search"
-            self.run(f"CREATE INDEX {name} ON {table} USING hnsw (vector vector_cosine_ops)")
+            cosine = f"{self._extension}.vector_cosine_ops"
+            self.run(f"CREATE INDEX {name} ON {table} USING hnsw (vector {cosine})")
 
     @contextmanager
     def loading(self, table: str, width: int) -> Iterator[None]:
-        """For many rows, building the index afterwards is far faster than adding to it."""
+        """For many rows, building the index afterwards is far faster, if this user may."""
+        if not self.run(_MAY_REBUILD, table):
+            yield
+            return
         self.run(f"DROP INDEX IF EXISTS {table}_search")
         yield
         self.run("SET LOCAL maintenance_work_mem = '512MB'")
@@ -164,7 +209,8 @@ class PostgresLink(Link):
 
     def nearest(self, table: str, query: Floats, count: int, breadth: int | None) -> list[str]:
         """Through the index, whose default breadth would give 40 rows at most; or else exactly."""
-        order = "vector <=> ?" if breadth else "(vector <=> ?) + 0"
+        distance = f"vector OPERATOR({self._extension}.<=>) ?"
+        order = distance if breadth else f"({distance}) + 0"
         if breadth:
             self.run(f"SET LOCAL hnsw.ef_search = {min(max(breadth, count), _MAX_BREADTH)}")
         rows = self.run(f"SELECT label FROM {table} ORDER BY {order} LIMIT {count}", query)
@@ -179,3 +225,13 @@ class PostgresLink(Link):
     def unpacked(self, value: Any) -> Floats:
         vector: Floats = value if isinstance(value, np.ndarray) else value.to_numpy()
         return vector
+
+
+def refuse_aliases(links: Sequence[PostgresLink]) -> None:
+    """Two connections of one program to one store would wait for each other for ever."""
+    seen: dict[object, Place] = {}
+    for link in links if len(links) > 1 else ():
+        for place in link.places:
+            if (other := seen.setdefault((*link.database(), place.schema), place)) is not place:
+                title = f"{other} and {place} are one store, but their URLs differ"
+                raise SetupFault("declared-twice", title, "write the same URL for both")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sutra_runtime import cache
+from sutra_runtime.algebra.vectors import normalize
 from sutra_runtime.arrays import Floats, Indices, blocks, lengths, unit
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.progress import progress
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.compiled import NONE, gathered_dots
@@ -48,7 +49,7 @@ class StoredCollection(Collection):
         return super().take(positions) if self._is_read else self.book.vectors(self.ids[positions])
 
     def take_units(self, positions: Indices) -> Floats:
-        return self.take(positions) if self.are_unit else unit(self.take(positions))
+        return self.take(positions) if self.are_unit else normalize(self.take(positions))
 
     def take_lengths(self, positions: Indices) -> Floats:
         return lengths(self.take(positions.ravel())).reshape(positions.shape)

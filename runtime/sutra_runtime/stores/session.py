@@ -1,13 +1,13 @@
 """A program's stores, and the transactions that span them."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sutra_runtime.concurrency import Lock
 from sutra_runtime.faults import Fault, SetupFault
 from sutra_runtime.stores.link import Link, no_store
 from sutra_runtime.stores.place import Place
-from sutra_runtime.stores.postgres import PostgresLink
+from sutra_runtime.stores.postgres import PostgresLink, refuse_aliases
 from sutra_runtime.stores.sqlite import SqliteLink
 from sutra_runtime.stores.store import Meta, Store
 from sutra_runtime.substrate.space import Space
@@ -20,7 +20,7 @@ class Session:
         self.stores: list[Store] = []
         self.writes = 0  # the transactions that changed something
         self._links: dict[object, Link] = {}
-        self._lock = threading.RLock()
+        self._lock = Lock()
 
     def store(self, place: Place, writable: bool) -> Store:
         for store in self.stores:
@@ -55,6 +55,7 @@ class Session:
         )
         with self._lock:
             try:
+                refuse_aliases([link for link in links if isinstance(link, PostgresLink)])
                 for link in links:
                     link.begin(write and any(link.places.values()))
                 yield

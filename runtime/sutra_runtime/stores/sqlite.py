@@ -6,19 +6,26 @@ commit to several as one. It also leaves a store at rest as a single file.
 
 import json
 import os
+import random
 import sqlite3
-from collections.abc import Iterable, Sequence
-from typing import Any
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 import numpy as np
 
 from sutra_runtime.arrays import Floats
+from sutra_runtime.concurrency import waiting
 from sutra_runtime.faults import SetupFault, listing
 from sutra_runtime.stores.link import Link, Rows, no_store, not_a_store
 from sutra_runtime.stores.place import Place
 
+T = TypeVar("T")
+
 _APPLICATION = int.from_bytes(b"Sutr")
 _PATIENCE = 600  # seconds to wait for another process
+_TRY = 0.05  # seconds of that at a time, since SQLite does not hear Ctrl-C
 _TABLES = (
     "TABLE {0}meta (format INTEGER, id TEXT, space TEXT, binding TEXT, version INTEGER)",
     *(
@@ -42,7 +49,7 @@ class SqliteLink(Link):
         self._attached: list[Place] = []
 
     def _order(self) -> list[Place]:
-        """Every process locks files in one order, so none waits in a circle."""
+        """A commit to several files keeps its journal beside the first, so that is writable."""
         return sorted(self.places, key=lambda place: (not self.places[place], str(place.path)))
 
     def prefix(self, place: Place) -> str:
@@ -57,29 +64,52 @@ class SqliteLink(Link):
             try:
                 if connection is None:
                     connection = sqlite3.connect(
-                        uri, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+                        uri, timeout=_TRY, isolation_level=None, check_same_thread=False, uri=True
                     )
                 else:
                     connection.execute(f"ATTACH ? AS s{position}", [uri])
                 connection.execute(f"PRAGMA {self.prefix(place)}synchronous = EXTRA")
             except sqlite3.Error as error:
-                raise _explained(error, [place]) from None
+                raise error if _is_busy(error) else _explained(error, [place]) from None
         assert connection
         return connection
 
     def begin(self, write: bool) -> None:
-        is_forked = self._process != os.getpid() and any(place.path for place in self.places)
-        if self._connection is None or is_forked or self._attached != self._order():
-            self._connection, self._attached = None, self._order()
-            self._connection, self._process = self._connect(), os.getpid()
-        self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+        """It locks every file or none, so no process ever waits while it holds a lock."""
+
+        def attempt() -> None:
+            is_forked = self._process != os.getpid() and any(place.path for place in self.places)
+            if self._connection is None or is_forked or self._attached != self._order():
+                self._connection, self._attached = None, self._order()
+                self._connection, self._process = self._connect(), os.getpid()
+            try:
+                self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                for place in self.places if len(self.places) > 1 else ():
+                    self._connection.execute(f"PRAGMA {self.prefix(place)}schema_version")
+            except sqlite3.Error:
+                self.rollback()
+                raise
+
+        self._patiently(attempt)
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        end = None
+        with ExitStack() as wait:
+            while True:
+                try:
+                    return attempt()
+                except sqlite3.Error as error:
+                    if not _is_busy(error) or (end and time.monotonic() > end):
+                        raise _explained(error, self.places) from None
+                if end is None:
+                    end = time.monotonic() + _PATIENCE
+                    wait.enter_context(waiting(listing(map(str, self.places), "or")))
+                time.sleep(random.SystemRandom().uniform(0, _TRY / 5))
 
     def run(self, statement: str, *parameters: Any) -> Rows:
-        assert self._connection
-        try:
-            return self._connection.execute(statement, parameters).fetchall()
-        except sqlite3.Error as error:
-            raise _explained(error, self.places) from None
+        connection = self._connection
+        assert connection
+        return self._patiently(lambda: connection.execute(statement, parameters).fetchall())
 
     def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
         assert self._connection
@@ -117,6 +147,10 @@ class SqliteLink(Link):
 
     def unpacked(self, value: bytes) -> Floats:
         return np.frombuffer(value, "<f4")
+
+
+def _is_busy(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
 def _explained(error: sqlite3.Error, places: Iterable[Place]) -> SetupFault:

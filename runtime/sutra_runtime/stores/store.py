@@ -194,5 +194,8 @@ class Store:
             )
         ]
 
+    def has_relation(self, relation: str) -> bool:
+        return bool(self._run("SELECT 1 FROM {p}edge WHERE relation = ? LIMIT 1", relation))
+
     def relations(self) -> list[str]:
         return sorted(name for (name,) in self._run("SELECT DISTINCT relation FROM {p}edge"))

@@ -9,10 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sutra_runtime import cache
+from sutra_runtime import cache, host
 from sutra_runtime.faults import SetupFault, listing
 from sutra_runtime.hashing import fingerprint
+from sutra_runtime.substrate.encoder import Encoder, open_encoder
 from sutra_runtime.substrate.names import Folder, Hub
+
+# A model has one of these at its top. With only the second, its network is in a subfolder.
+_MARKS = "config.json", "modules.json"
 
 
 class Checkpoint(NamedTuple):
@@ -25,6 +29,16 @@ class Checkpoint(NamedTuple):
     @property
     def is_folder(self) -> bool:
         return Path(self.model) == self.files
+
+    def config(self) -> dict[str, Any]:
+        path = self.files / _MARKS[0]
+        with _explaining(self.model):
+            return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+    def cache_key(self, trust_remote_code: bool) -> tuple[str, ...]:
+        """What settles the numbers that it gives."""
+        runs_own_code = trust_remote_code and "auto_map" in self.config()
+        return self.model, self.revision, str(runs_own_code)
 
     def version(self) -> str:
         """What names these very weights on any machine: the commit, or a hash of the files."""
@@ -62,8 +76,12 @@ def _folder_files(path: Path) -> list[str]:
     return sorted(file.relative_to(path).as_posix() for file in shown if file.is_file())
 
 
+def _is_model(path: Path) -> bool:
+    return any((path / name).is_file() for name in _MARKS)
+
+
 def _folder_revision(path: Path) -> str:
-    if not (path / "config.json").is_file() and not (path / "modules.json").is_file():
+    if not _is_model(path):
         raise FileNotFoundError("the folder has no config.json")
     stats = [(name, (path / name).stat()) for name in _folder_files(path)]
     return fingerprint(f"{name} {stat.st_size} {stat.st_mtime_ns}" for name, stat in stats)
@@ -81,37 +99,57 @@ def _cached_snapshot(repo: str, revision: str | None) -> Path | None:
     if not revision and not (home / "refs/main").is_file():
         return None
     files = home / "snapshots" / (revision or (home / "refs/main").read_text("ascii").strip())
-    return files if (files / "config.json").is_file() else None
+    return files if _is_model(files) else None
 
 
 def _download_config(repo: str, revision: str | None = None) -> Checkpoint:
     from huggingface_hub import hf_hub_download
 
-    with quiet():
-        files = Path(hf_hub_download(repo, "config.json", revision=revision)).parent
+    with host.quiet():
+        try:
+            files = Path(hf_hub_download(repo, _MARKS[0], revision=revision)).parent
+        except OSError as error:
+            if _http_status(error) != 404:
+                raise
+            files = Path(hf_hub_download(repo, _MARKS[1], revision=revision)).parent
     return Checkpoint(repo, files.name, files)
 
 
-def load(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
+def load(checkpoint: Checkpoint, trust_remote_code: bool, prefix: str) -> Encoder:
     """Load a `SentenceTransformer` in float32, on the CPU, with all its weights."""
     with _loading(checkpoint, "AutoModel", trust_remote_code):
-        return _load_whole(checkpoint, trust_remote_code)
+        return open_encoder(_load_whole(checkpoint, trust_remote_code), prefix)
 
 
 @contextmanager
 def _loading(checkpoint: Checkpoint, kind: str, trust_remote_code: bool) -> Iterator[None]:
-    with _explaining(checkpoint.model):
-        config = checkpoint.files / "config.json"
-        code = json.loads(config.read_bytes()).get("auto_map", {}) if config.is_file() else {}
-        if kind in code and not trust_remote_code:
+    needs_trust = not trust_remote_code and _needs_own_code(checkpoint, kind)
+    with _explaining(checkpoint.model), host.running_a_model(), host.quiet():
+        if needs_trust:
             raise ValueError("it runs code of its own; pass --trust-remote-code to allow that")
-        with quiet():
-            yield
+        yield
+
+
+def _needs_own_code(checkpoint: Checkpoint, kind: str) -> bool:
+    """Many models still name code that transformers has since taken in, or that they left out."""
+    from transformers.models.auto import modeling_auto as known
+
+    config = checkpoint.config()
+    module, _, name = str(config.get("auto_map", {}).get(kind, "")).rpartition(".")
+    names = (
+        known.MODEL_MAPPING_NAMES
+        if kind == "AutoModel"
+        else known.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+    )
+    if not module or not (built_in := names.get(config.get("model_type"))):
+        return bool(module)
+    is_elsewhere = "--" in module or not checkpoint.is_folder
+    return name != built_in and (is_elsewhere or (checkpoint.files / f"{module}.py").is_file())
 
 
 def _load_whole(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
     if checkpoint.is_folder:
-        return _load(checkpoint.model, trust_remote_code, {})
+        return _load(checkpoint, trust_remote_code, {})
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     repo, revision = checkpoint.model, checkpoint.revision
@@ -125,18 +163,18 @@ def _load_whole(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
                 raise
     else:
         try:
-            return _load(repo, trust_remote_code, {**where, "local_files_only": True})
+            return _load(checkpoint, trust_remote_code, {**where, "local_files_only": True})
         except (OSError, TypeError, ValueError):
             pass  # only part of it was downloaded
-    return _load(repo, trust_remote_code, where)
+    return _load(checkpoint, trust_remote_code, where)
 
 
-def _load(name: str, trust_remote_code: bool, where: dict[str, Any]) -> Any:
+def _load(checkpoint: Checkpoint, trust_remote_code: bool, where: dict[str, Any]) -> Any:
     import torch
     from sentence_transformers import SentenceTransformer
 
     model = SentenceTransformer(
-        name,
+        checkpoint.model,
         device="cpu",
         trust_remote_code=trust_remote_code,
         revision=where.get("revision"),
@@ -144,14 +182,18 @@ def _load(name: str, trust_remote_code: bool, where: dict[str, Any]) -> Any:
         local_files_only=where.get("local_files_only", False),
         model_kwargs={"dtype": torch.float32},
     )
-    network = getattr(model[0], "auto_model", None)
-    if network is None:
-        raise ValueError("it does not start with a transformer")
-    # Missing weights are filled at random with only a log line, and only this call reports them.
-    _, report = type(network).from_pretrained(
-        network.name_or_path, config=network.config, output_loading_info=True, **where
-    )
-    _insist_on_weights(report)
+    if (network := getattr(model[0], "auto_model", None)) is not None:
+        stages = checkpoint.files / _MARKS[1]
+        subfolder = json.loads(stages.read_bytes())[0]["path"] if stages.is_file() else ""
+        # Missing weights are filled at random with only a log line. Only this call reports them.
+        _, report = type(network).from_pretrained(
+            checkpoint.model,
+            config=network.config,
+            subfolder=subfolder,
+            output_loading_info=True,
+            **where,
+        )
+        _insist_on_weights(report)
     return model.eval()
 
 
@@ -190,25 +232,6 @@ def load_causal(
         with suppress(OSError, TypeError, ValueError):  # only part of it was downloaded
             return fetch(**where, local_files_only=True)
         return fetch(**where)
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Hide the libraries' logs, which would bury one clear line. Downloads keep their bars."""
-    import logging
-
-    from transformers.utils import logging as transformers_logging
-
-    disabled = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    hook = transformers_logging.set_tqdm_hook(
-        lambda bar, args, options: bar(*args, **{**options, "disable": True})
-    )
-    try:
-        yield
-    finally:
-        transformers_logging.set_tqdm_hook(hook)
-        logging.disable(disabled)
 
 
 @contextmanager

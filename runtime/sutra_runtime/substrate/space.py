@@ -3,14 +3,14 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sutra_runtime import cache, hashing
+from sutra_runtime import cache, hashing, host
 from sutra_runtime.arrays import Floats, blocks, lengths, unit
+from sutra_runtime.concurrency import cached_property
 from sutra_runtime.faults import Fault, SetupFault, SutraWarning, quote
 from sutra_runtime.progress import progress
 from sutra_runtime.substrate import checkpoint, names
@@ -31,7 +31,14 @@ class Identity(NamedTuple):
 
     def is_same(self, other: "Identity") -> bool:
         """A revision names its weights wherever they are, as in a folder that has moved."""
-        return self == other or (bool(self.revision) and self[1:] == other[1:])
+        return self == other or (self.has_weights_of(other) and self.prefix == other.prefix)
+
+    def has_weights_of(self, other: "Identity") -> bool:
+        return bool(self.revision) and self[1:] == other[1:]
+
+    @property
+    def prefix(self) -> str:
+        return names.prefix(self.model)
 
     def __str__(self) -> str:
         revision = f" at {self.revision[:12]}" if self.revision else ""
@@ -68,7 +75,7 @@ class Space(ABC):
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """One row for each text: (n, d)."""
-        if not all(map(str.strip, texts)):
+        if not all(map(str.strip, texts) if self.has_neighbourhoods else texts):
             raise Fault("empty-text", "a text with nothing in it has no meaning to embed")
         if max(map(len, texts), default=0) > MAX_TEXT:
             raise Fault("too-large", f"a text to embed may have at most {MAX_TEXT:,} characters")
@@ -94,7 +101,11 @@ class Space(ABC):
         )
         flags = f"--substrate {aliases.get(wanted.model, wanted.model)}{' --raw' * wanted.raw}"
         title = f"{owner} was made with {theirs}, but this run uses {ours}"
-        return SetupFault("mixed-spaces", title, f"run with `{flags}`")
+        help = f"run with `{flags}`"
+        if own.has_weights_of(wanted):
+            name = Path(wanted.model).name
+            help = f"only a model named as E5 gets E5's prefix, so name the folder `{name}` again"
+        return SetupFault("mixed-spaces", title, help)
 
     def unreadable(self, texts: Sequence[str]) -> list[str]:
         """Those of the texts that have no tokens, and so get vectors from their hashes."""
@@ -172,13 +183,13 @@ class ModelSpace(Space):
 
     @cached_property
     def folder(self) -> Path:
-        model, revision, _ = self.checkpoint
-        return cache.folder(Path(model).name, model, revision, names.prefix(model))
+        model, key = self.checkpoint.model, self.checkpoint.cache_key(self._trust_remote_code)
+        return cache.folder(Path(model).name, *key, names.prefix(model))
 
-    @cached_property
+    @host.loaded_once
     def encoder(self) -> Encoder:
-        model = checkpoint.load(self.checkpoint, self._trust_remote_code)
-        return Encoder(model, names.prefix(self.checkpoint.model))
+        prefix = names.prefix(self.checkpoint.model)
+        return checkpoint.load(self.checkpoint, self._trust_remote_code, prefix)
 
     @cached_property
     def _calibration(self) -> Floats:

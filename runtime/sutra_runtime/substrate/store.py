@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from sutra_runtime import cache
 from sutra_runtime.arrays import blocks
+from sutra_runtime.concurrency import Lock
 
 T = TypeVar("T")
 
@@ -19,6 +20,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS embedding (key BLOB PRIMARY KEY, checksum INTEGER, value BLOB);
 """
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_in_use = Lock()  # a child that was forked meanwhile would take the file for locked for ever
 
 
 def _key(text: str) -> bytes:
@@ -62,7 +64,10 @@ class EmbeddingStore:
     def _using(self, work: Callable[[sqlite3.Connection], T], retry: bool = True) -> T:
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self._path, timeout=120, isolation_level=None)) as db:
+            with (
+                _in_use,
+                closing(sqlite3.connect(self._path, timeout=120, isolation_level=None)) as db,
+            ):
                 db.executescript(_SCHEMA)
                 return work(db)
         except (sqlite3.Error, OSError) as error:
