@@ -105,7 +105,7 @@ def agreement(bench):
     words = list(dict.fromkeys(words))
     edges = [f"{word}\t{'rs'[i % 2]}\t{words[0]}" for i, word in enumerate(words)]
     file, store = bench.write("graph.tsv", edges), bench.scratch / "graph.db"
-    subprocess.run([SUTRA, "store", "import", store, file], check=True, capture_output=True)
+    subprocess.run([SUTRA, "store", "import", store, file], check=True)
 
     def opened(place=file):
         return sutra.compile(HARD, sources={"G": place})

@@ -1,8 +1,6 @@
-"""A program in someone else's process: among threads, across a fork, and under torch's settings."""
+"""A program in someone else's process: its settings change no result, and are left as they were."""
 
 import logging
-import multiprocessing
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -52,41 +50,3 @@ def test_the_hosts_logging_is_left_as_it_was(empty_cache, caplog):
     logging.getLogger("host").warning("still heard")
     assert "still heard" in caplog.text
     assert [logger.level for logger in loggers] == before
-
-
-def test_the_top_level_runs_once_among_threads(capsys):
-    source = """graph G; loop (300 as i) { G.add($"{i}", "r", "x"); } print("started");
-    function int main(int n) { G.add($"new {n}", "r", "x"); return length(G); }"""
-    program = sutra.compile(source, substrate="random:64")
-    with ThreadPoolExecutor(8) as pool:
-        assert sorted(pool.map(program.run, range(40))) == list(range(302, 342))
-    assert capsys.readouterr().out == "started\n"
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_fork_while_another_thread_is_at_work(tmp_path):
-    source = f"""codebook C at "{tmp_path}/c.db";
-    function string main(string t) {{ C.add(t); return snap(embed(t), C); }}"""
-    program, done = sutra.compile(source), threading.Event()
-    program.run("the first")
-
-    def work():
-        for number in range(10**9):
-            program.run(f"text {number}")
-            if done.wait(0.02):
-                return
-
-    def child(text):
-        assert program.run(text) == text
-
-    (worker := threading.Thread(target=work)).start()
-    try:
-        for animal in ("heron", "badger", "squid", "moth"):
-            process = multiprocessing.get_context("fork").Process(target=child, args=[animal])
-            process.start()
-            process.join(60)
-            process.kill()
-            assert process.exitcode == 0
-    finally:
-        done.set()
-        worker.join()

@@ -21,7 +21,7 @@ from sutra_runtime.search.query import Query
 # Being too light for an entry is as much evidence of a stranger as this many deviations.
 _LIGHT = np.float32(3)
 # A field that the decoder could not make out, though it tried, needs this confidence.
-_SURE_IN_A_CROWD = 0.97
+_SURE_IN_A_CROWD = 0.98
 
 
 class Part(NamedTuple):

@@ -216,7 +216,7 @@ def _by_position(grid: Grid, is_sure: bool) -> Triples:
     subjects, relations, objects = triples = _triples(grid, 0, 1, 2)
     firsts, middles, are_weights = set(subjects), set(relations), _are_numbers(objects)
     are_nodes = 4 * len(middles & firsts) > len(middles) and (
-        are_weights or len(set(objects)) < len(middles)
+        are_weights or max(len(set(objects)), len(firsts) / 20) < len(middles)
     )
     is_rating = are_weights and len(middles) >= max(8, len(firsts) / 2, len(subjects) / 4)
     if not is_sure and (
