@@ -51,7 +51,7 @@ def each(bench, program, rows, **sources):
     return [json.loads(line) for line in output.splitlines()]
 
 
-def _bundles(count, form, **options):
+def reader(count, form, **options):
     declared, used = (", ".join(map(f.format, range(count))) for f in (FORMS["declared"], form))
     return sutra.compile(BUNDLES % (declared, f"[{used}]"), **options)
 
@@ -66,14 +66,14 @@ def bundles(bench):
         for kind, form in FORMS.items():
             cells = []
             for size in sizes:
-                program = _bundles(size, form, substrate=substrate, sources=sources)
+                program = reader(size, form, substrate=substrate, sources=sources)
                 lines = [bench.random.choices(words, k=size) for _ in range(TRIALS)]
                 fields = [trial % size for trial in range(TRIALS)]
                 read = zip(program.map("read", lines, fields), lines, fields, strict=True)
                 results = [(m.found, m.label == line[field]) for m, line, field in read]
                 wrong = share(found and not right for found, right in results)
                 cells.append(f"{share(right for _, right in results)} / {wrong}")
-            program = _bundles(101, form, substrate=substrate, sources=sources)
+            program = reader(101, form, substrate=substrate, sources=sources)
             lines = [bench.random.choices(words, k=7) for _ in range(TRIALS)]
             absent = program.map("read", lines, [7 + trial % 94 for trial in range(TRIALS)])
             other = program.map("text", outside)
@@ -90,7 +90,7 @@ def strangers(bench):
         for kind, form in FORMS.items():
             cells = []
             for count in (2, 3, 5, 7):
-                program = _bundles(count, form, sources=sources)
+                program = reader(count, form, sources=sources)
                 lines = [[text, *bench.random.choices(words, k=count - 1)] for text in outside]
                 taken, beside = (program.map("among", lines, [i] * len(lines)) for i in (0, 1))
                 right = share(m.label == line[1] for m, line in zip(beside, lines, strict=True))

@@ -13,6 +13,7 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+RATIOS = {}  # by job, for the chart
 
 
 class Command:
@@ -53,6 +54,7 @@ def columns(*extra):
 
 def compare(job, ours, baseline, theirs, *extra, calls=1, repeats=7):
     mine, other = (seconds(work, repeats) / calls for work in (ours, theirs))
+    RATIOS[job] = other / mine
     row(
         job, ms(mine), f"{megabytes(ours):,.0f}", baseline, ms(other), f"{other / mine:.2f}", *extra
     )

@@ -10,7 +10,7 @@ __all__ = ["Diagnostic", "Match", "Program", "SutraError", "SutraWarning", "comp
 
 def load_ipython_extension(shell: Any) -> None:
     """What `%load_ext sutra` calls."""
-    from sutra.tools import notebook
+    from sutra.ide import notebook
 
     notebook.load(shell)
 

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from typing import Any
 
 _INTERRUPTED = 130
 
@@ -37,13 +38,13 @@ def _run() -> int:
     import logging
     import warnings
 
-    import click
     import numpy
+    import typer
 
-    import sutra.driver  # noqa: F401  (nearly every command needs it)
+    import sutra.driver.program  # noqa: F401  (nearly every command needs it)
     from sutra.cli.commands import app
     from sutra.cli.output import err
-    from sutra.diagnostics import SutraError, UsageError, reporting, without_passwords
+    from sutra.core.diagnostics import SutraError, UsageError, reporting, without_passwords
     from sutra_runtime.faults import SutraWarning
 
     gc.freeze()
@@ -60,15 +61,19 @@ def _run() -> int:
     try:
         try:
             with reporting():
-                app(prog_name="sutra", standalone_mode=False)
+                status = typer.main.get_command(app).main(prog_name="sutra", standalone_mode=False)
         finally:
             sys.stdout.flush()
             gc.freeze()
-    except click.ClickException as error:
-        error.show(shown := io.StringIO())
-        err(without_passwords(shown.getvalue().rstrip()))
+    except typer.TyperException as error:
+        context: Any = getattr(error, "ctx", None)
+        message = error.format_message()
+        if context and not message.startswith("Usage:"):
+            hint = f"Try '{context.command_path} --help' for help."
+            message = f"{context.get_usage()}\n{hint}\n\nError: {message}"
+        err(without_passwords(message))
         return error.exit_code
-    except click.Abort:
+    except typer.Abort:
         raise KeyboardInterrupt from None
     except SutraError as error:
         err(error)
@@ -81,6 +86,8 @@ def _run() -> int:
         if not isinstance(error, BrokenPipeError):
             err(without_passwords(f"error: {error}"))
         return 1
+    if status == _INTERRUPTED:  # typer caught it
+        raise KeyboardInterrupt
     return 0
 
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
-from sutra.diagnostics import Diagnostic, SutraError, UsageError, reporting
-from sutra.driver import Program
-from sutra.options import Options
-from sutra.source import Source
+from sutra.core.diagnostics import Diagnostic, SutraError, UsageError, reporting
+from sutra.core.options import Options
+from sutra.core.source import Source
+from sutra.driver.program import Program
+from sutra.loader.source import read_source
 from sutra_runtime.faults import SutraWarning, did_you_mean, listing
 from sutra_runtime.memory.matches import Match
 
@@ -35,7 +36,7 @@ class Settings(TypedDict, total=False):
 def load(path: StrPath, **options: Unpack[Settings]) -> Program:
     """Read and check a `.su` file. No model is loaded until a call needs a new embedding."""
     with reporting():
-        return _program(Source.read(Path(path)), options)
+        return _program(read_source(Path(path)), options)
 
 
 def compile(text: str, **options: Unpack[Settings]) -> Program:

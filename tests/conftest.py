@@ -13,6 +13,7 @@ from sutra_runtime.probe.training import Method
 from sutra_runtime.search import compiled
 from sutra_runtime.substrate.space import open_space
 
+os.environ["SUTRA_VERIFY_IR"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 

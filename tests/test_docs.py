@@ -7,12 +7,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+import reference
 
 import sutra
-from sutra.prelude.reference import reference
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # A Sutra block, and the text block right after it, if any, which holds what it prints.
 PROGRAM = re.compile(r"```su\n((?:(?!```).)*)```\n(?:\n```text\n((?:(?!```).)*)```)?", re.DOTALL)
 SESSION = re.compile(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
@@ -80,5 +80,10 @@ def test_python_snippets(page, monkeypatch, checkout):
     assert doctest.DocTestRunner().run(examples).failed == 0
 
 
-def test_the_builtin_reference_is_current(expect):
-    expect(ROOT / "docs/builtins.md", reference())
+def test_the_builtin_reference_is_current_and_whole(expect):
+    shown = set()
+    for page in PAGES:
+        text = page.read_text("utf-8")
+        expect(page, reference.filled(text))
+        shown |= {topic for _, topic, _ in reference.MARKED.findall(text)}
+    assert shown == reference.topics()

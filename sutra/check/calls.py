@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sutra import ir
 from sutra.check import hints
 from sutra.check.context import Context, Signature, Typed, failed
 from sutra.check.convert import apply, attempt, constant, convert, literal
-from sutra.diagnostics import Diagnostic
+from sutra.core.diagnostics import Diagnostic
+from sutra.core.source import Span
+from sutra.core.types import ERROR, MATCH, NOTHING, TUPLE, VARIABLES, VOID, Type
+from sutra.ir import nodes as ir
+from sutra.ir.operations import REQUIRED, Builtin, Param
 from sutra.prelude import PRELUDE
-from sutra.prelude.builtin import REQUIRED, Builtin, Param
-from sutra.source import Span
 from sutra.syntax import tree as ast
-from sutra.types import ERROR, MATCH, NOTHING, TUPLE, VARIABLES, VOID, Type
 from sutra_runtime.faults import Fault, did_you_mean, listing
-from sutra_runtime.stores.session import read_only
+from sutra_runtime.memory.codebook import read_only
 
 
-class Given(NamedTuple):
+class Argument(NamedTuple):
     name: ast.Name | None
     value: Typed
 
@@ -27,7 +27,7 @@ Slots = list[tuple[str, Param, Typed | None]]
 
 
 def _assign(
-    callee: str, params: dict[str, Param], given: Sequence[Given], span: Span
+    callee: str, params: dict[str, Param], given: Sequence[Argument], span: Span
 ) -> Slots | Diagnostic:
     def wrong(title: str, at: Span, help: str | None = None) -> Diagnostic:
         takes = listing(f"`{p.type} {name}`" for name, p in params.items()) or "no arguments"
@@ -58,7 +58,7 @@ def _assign(
 
 
 def assign(
-    cx: Context, callee: str, params: dict[str, Param], given: Sequence[Given], span: Span
+    cx: Context, callee: str, params: dict[str, Param], given: Sequence[Argument], span: Span
 ) -> Slots | None:
     """Match arguments to the parameters of one signature, or report why they do not."""
     hints.offer_names(cx, params, span)
@@ -113,7 +113,7 @@ def _fit(builtin: Builtin, slots: Slots, span: Span, on_demand: bool) -> _Fit:
 
 
 def call_builtin(
-    cx: Context, name: str, given: Sequence[Given], span: Span, *, operator: bool = False
+    cx: Context, name: str, given: Sequence[Argument], span: Span, *, operator: bool = False
 ) -> Typed:
     """Call the overload of `name` that needs the least converting."""
     if cx.notes and not operator:
@@ -182,10 +182,14 @@ def _verify(cx: Context, fit: _Fit) -> None:
 
 
 def operate(cx: Context, symbol: str, operands: Sequence[Typed], span: Span) -> Typed:
-    return call_builtin(cx, symbol, [Given(None, value) for value in operands], span, operator=True)
+    return call_builtin(
+        cx, symbol, [Argument(None, value) for value in operands], span, operator=True
+    )
 
 
-def call_function(cx: Context, signature: Signature, given: Sequence[Given], span: Span) -> Typed:
+def call_function(
+    cx: Context, signature: Signature, given: Sequence[Argument], span: Span
+) -> Typed:
     name = signature.node.name.text
     params = {parameter: Param(type) for parameter, type in signature.parameters.items()}
     if (slots := assign(cx, name, params, given, span)) is None:

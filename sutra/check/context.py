@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from sutra import foreign, ir, types
 from sutra.check.notes import Choice, Note, Notes
 from sutra.check.origins import Origins
-from sutra.diagnostics import Diagnostic
-from sutra.options import Options
-from sutra.source import Span
+from sutra.core import types
+from sutra.core.diagnostics import Diagnostic
+from sutra.core.source import Span
+from sutra.core.types import ERROR, TUPLE, VOID, Type
+from sutra.dialect import unsupported
+from sutra.ir import nodes as ir
 from sutra.syntax import tree as ast
-from sutra.types import ERROR, TUPLE, VOID, Type
-from sutra.world import World
+from sutra.values.environment import Environment
 from sutra_runtime.faults import did_you_mean
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.graph import Graph
-from sutra_runtime.stores.session import Session
+
+if TYPE_CHECKING:
+    from sutra.dialect.axons import Axons
 
 _MAX_DIAGNOSTICS = 50
 
@@ -72,18 +75,18 @@ class TooManyMistakes(Exception):
 
 class Context:
     def __init__(
-        self, world: World, options: Options, check_function: Callable[[Context, Signature], None]
+        self,
+        env: Environment,
+        check_function: Callable[[Context, Signature], None],
+        axons: Axons,
     ) -> None:
-        self.world = world
-        self.options = options
-        self.session = Session()
+        self.env = env
+        self.axons = axons
         self.check_function = check_function
         self.diagnostics: list[Diagnostic] = []
         self.globals: dict[str, Symbol] = {}
         self.signatures: dict[str, Signature] = {}
         self.functions: dict[str, ir.Function] = {}
-        self.named_space = False  # whether a file of vectors is known to be in the space
-        self.axon_items: dict[str | None, Type] = {}  # None stands for keys that are computed
         self.graphs: list[Codebook | None] = []
         self.records: dict[str, Type] = {}  # ERROR if its declaration is faulty
         self.rows: dict[str, Type] = {}  # the type of one row, or ERROR
@@ -92,7 +95,7 @@ class Context:
         self.notes: Notes | None = None
         self.inherited: dict[str, Symbol] = {}  # from earlier cells, and free to be declared again
         self.origins: Origins | None = None
-        self.homes: dict[str, World] = {}  # the worlds of globals, if there are two
+        self.homes: dict[str, Environment] = {}  # the environments of globals, if there are two
 
     def inherit(self, earlier: Context, renewed: Collection[str]) -> None:
         """Start from what earlier cells declared, but for the data and types that are `renewed`."""
@@ -104,12 +107,8 @@ class Context:
         self.rows |= {name: type for name, type in earlier.rows.items() if name not in renewed}
         self.graphs += [s.place for s in self.globals.values() if isinstance(s.place, Graph)]
         self.origins = earlier.origins
-        self.axon_items = earlier.axon_items | self.axon_items
-        self.session, self.homes, self.named_space = (
-            earlier.session,
-            earlier.homes,
-            bool(self.globals),
-        )
+        self.axons.types |= earlier.axons.types
+        self.homes = earlier.homes
 
     def note(
         self,
@@ -148,7 +147,7 @@ class Context:
         ]
 
     def report(self, diagnostic: Diagnostic) -> None:
-        told = diagnostic.code == foreign.CODE and any(
+        told = diagnostic.code == unsupported.CODE and any(
             d.title == diagnostic.title for d in self.diagnostics
         )
         if not told and diagnostic not in self.diagnostics:
@@ -167,7 +166,7 @@ class Context:
         """Report a name that is not declared. `what` is "variable", "function" or "type"."""
         code = "unknown-type" if what == "type" else "unknown-name"
         self.report(
-            foreign.by_name(name, span)
+            unsupported.by_name(name, span)
             or Diagnostic(code, f"there is no {what} `{name}`", span, help=help)
         )
         return failed(span)

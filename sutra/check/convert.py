@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sutra import ir
 from sutra.check.context import Context, Typed, failed
-from sutra.prelude import PRELUDE, algebra, conversions, memory
-from sutra.prelude.builtin import Builtin, internal
-from sutra.source import Span
-from sutra.types import (
+from sutra.core.source import Span
+from sutra.core.types import (
     BOOL,
     ENTRIES,
     ERROR,
@@ -26,6 +23,9 @@ from sutra.types import (
     Type,
     list_of,
 )
+from sutra.ir import nodes as ir
+from sutra.ir.operations import Builtin, internal
+from sutra.prelude import PRELUDE, algebra, conversions, memory
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.graph import NO_NODES
 

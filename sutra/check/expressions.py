@@ -1,11 +1,11 @@
 """Checking expressions."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import assert_never
 
-from sutra import ir
-from sutra.check import axons, hints, indexing, records, rows
-from sutra.check.calls import Given, call_builtin, call_function, operate
+from sutra.check import hints, indexing, records
+from sutra.check.calls import Argument, call_builtin, call_function, operate
 from sutra.check.context import Context, Typed, after, failed, store
 from sutra.check.convert import (
     apply,
@@ -18,12 +18,8 @@ from sutra.check.convert import (
     mapping,
     sequence,
 )
-from sutra.prelude import PRELUDE, memory, text
-from sutra.prelude.builtin import internal
-from sutra.source import Span
-from sutra.syntax import tree as ast
-from sutra.traced import Fuzzy
-from sutra.types import (
+from sutra.core.source import Span
+from sutra.core.types import (
     AXON,
     BOOL,
     ERROR,
@@ -41,6 +37,12 @@ from sutra.types import (
     list_of,
     map_of,
 )
+from sutra.dialect import axons
+from sutra.ir import nodes as ir
+from sutra.ir.operations import internal
+from sutra.prelude import PRELUDE, memory, text
+from sutra.syntax import tree as ast
+from sutra.values.gradients import Fuzzy
 from sutra_runtime.faults import did_you_mean, listing
 
 _LITERAL_TYPES = {bool: BOOL, int: INT, float: NUMBER, str: STRING}
@@ -228,7 +230,7 @@ def _either(cx: Context, test: Typed, left: Typed, right: Typed, span: Span) -> 
 
 
 def _call(cx: Context, node: ast.Call) -> Typed:
-    given = [Given(name, value(cx, argument)) for name, argument in node.arguments]
+    given = [Argument(name, value(cx, argument)) for name, argument in node.arguments]
     if cx.notes and isinstance(node.callee, ast.Name):
         hints.note_callee(cx, node.callee)
     match node.callee:
@@ -239,7 +241,7 @@ def _call(cx: Context, node: ast.Call) -> Typed:
         case ast.Name(_, name) if name in PRELUDE:
             return call_builtin(cx, name, given, node.span)
         case ast.Name(_, "axon_item"):
-            return axons.item(cx, given, node.span)
+            return cx.axons.item(cx, given, node.span)
         case ast.Name(_, name) if name in cx.body.scope and cx.body.scope[name].type == ERROR:
             return failed(node.span)
         case ast.Name(span, name):
@@ -257,7 +259,7 @@ def _call(cx: Context, node: ast.Call) -> Typed:
     return cx.error("type-mismatch", "this is not a function", node.callee.span)
 
 
-def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span) -> Typed:
+def _member(cx: Context, node: ast.Member, given: list[Argument] | None, span: Span) -> Typed:
     """A property if `given` is None, and otherwise a method call."""
     name = node.name.text if given is None else f"{node.name.text}()"
     free = isinstance(node.owner, ast.Name) and node.owner.text not in cx.body.scope
@@ -277,16 +279,16 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
         if owner.type == ERROR or (owner.type == TABLE and not owner.book):
             return failed(span)
         if (owner.type, name) == (AXON, "item()"):
-            return axons.item(cx, [Given(None, owner), *(given or [])], span)
+            return cx.axons.item(cx, [Argument(None, owner), *(given or [])], span)
         if (owner.type.name, name) in (("Axon", "add()"), ("dict", "Add()")):
             return _add(cx, node, given or [], span)
         if (owner.type.name, name) == ("list", "append()"):
             steps, owner, write = _place(cx, node.owner, reads=True)
-            longer = call_builtin(cx, "append", [Given(None, owner), *(given or [])], span)
+            longer = call_builtin(cx, "append", [Argument(None, owner), *(given or [])], span)
             return after([*steps, write(longer)], constant(None, VOID, span))
         if name in (columns := owner.type.columns or ()):
             cx.note(node.name, lambda: f"string {name}")
-            return rows.cell(owner, name, span)
+            return apply(internal(itemgetter(name), [owner.type], STRING), [owner], span)
         shown, members = str(owner.type), [*columns, *records.members(owner)]
         if name in members:
             result = records.member(cx, owner, name, given or [], span)
@@ -305,7 +307,7 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
             hints.note_builtin(
                 cx, node.name, [b for b in PRELUDE[f".{name}"] if b.owner == owner.type]
             )
-            return call_builtin(cx, f".{name}", [Given(None, owner), *(given or [])], span)
+            return call_builtin(cx, f".{name}", [Argument(None, owner), *(given or [])], span)
     hints.offer_members(cx, node.name, members)
     help = did_you_mean(name, members) or (f"it has {listing(members)}" if members else None)
     if node.name.text in PRELUDE and not did_you_mean(name, members):
@@ -313,12 +315,12 @@ def _member(cx: Context, node: ast.Member, given: list[Given] | None, span: Span
     return cx.error("unknown-name", f"`{shown}` has no member `{name}`", node.name.span, help=help)
 
 
-def _add(cx: Context, node: ast.Member, given: list[Given], span: Span) -> Typed:
+def _add(cx: Context, node: ast.Member, given: list[Argument], span: Span) -> Typed:
     """`x.add(key, value)` gives `x` a changed copy, as `x[key] = value` does."""
     steps, owner, write = _place(cx, node.owner, reads=True)
     if (args := axons.arguments(cx, node.name.text, "key value", given, span)) is None:
         return failed(span)
-    change = axons.added if owner.type == AXON else indexing.replaced
+    change = cx.axons.added if owner.type == AXON else indexing.replaced
     return after(
         [*steps, write(change(cx, owner, args[0], args[1], span))], constant(None, VOID, span)
     )

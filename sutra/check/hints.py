@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from sutra.check.context import Context
 from sutra.check.notes import Choice
+from sutra.core.source import Span
+from sutra.ir.operations import Builtin, Param
 from sutra.prelude import PRELUDE
-from sutra.prelude.builtin import Builtin, Param
-from sutra.source import Span
 from sutra.syntax import tree as ast
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.graph import BACKWARDS, Graph

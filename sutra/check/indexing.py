@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from sutra import ir
-from sutra.check.calls import Given, call_builtin, operate
+from sutra.check.calls import Argument, call_builtin, operate
 from sutra.check.context import Context, Typed, after, failed
 from sutra.check.convert import apply, convert, literal, text_or_vector
 from sutra.check.zeros import zero
-from sutra.prelude import collections, memory, slates
-from sutra.prelude.builtin import internal
-from sutra.source import Span
-from sutra.types import (
+from sutra.core.source import Span
+from sutra.core.types import (
     BOOKS,
     BOOL,
     ENTRIES,
@@ -24,6 +21,10 @@ from sutra.types import (
     T,
     Type,
 )
+from sutra.dialect import dicts
+from sutra.ir import nodes as ir
+from sutra.ir.operations import internal
+from sutra.prelude import collections, memory
 from sutra_runtime.memory.matches import Matches
 from sutra_runtime.records.records import Records
 
@@ -35,7 +36,7 @@ def _run(run: Callable[..., Any], args: list[Typed], type: Type, span: Span) -> 
 def _snap_key(cx: Context, owner: Typed, key: Typed) -> Typed:
     keys = _run(lambda map: map.keys.entries, [owner], ENTRIES, owner.span)
     query = convert(cx, key, VECTOR, "the map's keys are vectors")
-    return call_builtin(cx, "snap", [Given(None, query), Given(None, keys)], key.span)
+    return call_builtin(cx, "snap", [Argument(None, query), Argument(None, keys)], key.span)
 
 
 def _snapped_value(owner: Typed, key: Typed, span: Span) -> Typed:
@@ -102,7 +103,7 @@ def replaced(cx: Context, owner: Typed, key: Typed, value: Typed, span: Span) ->
         case Type("map", (key_type, item)):
             run = memory.with_vector_key if key_type == VECTOR else collections.with_key
         case Type("dict", (key_type, item)):
-            run = slates.write if key_type == VECTOR else collections.with_key
+            run = dicts.write if key_type == VECTOR else collections.with_key
         case _ if owner.type == ERROR:
             return owner
         case _:

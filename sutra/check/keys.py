@@ -6,7 +6,7 @@ An entry is a little apart from its text's vector, and so the two have other mas
 from collections.abc import Iterator
 
 from sutra.check.origins import ANY, Key, Origins
-from sutra.diagnostics import Diagnostic
+from sutra.core.diagnostics import Diagnostic
 
 
 def _may_be(key: Key, other: Key) -> bool:

@@ -7,8 +7,8 @@ under an odd number of times. This follows variables that are set just once; oth
 from collections import Counter
 from collections.abc import Iterable
 
-from sutra import ir
-from sutra.diagnostics import Diagnostic
+from sutra.core.diagnostics import Diagnostic
+from sutra.ir import nodes as ir
 from sutra.prelude import algebra
 
 Path = tuple[int, ...]

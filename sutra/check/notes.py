@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from sutra.source import Span
+from sutra.core.source import Span
 
 
 class Note(NamedTuple):

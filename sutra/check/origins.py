@@ -10,18 +10,19 @@ from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any, NamedTuple, assert_never
 
-from sutra import ir
+from sutra.core.source import Span
+from sutra.core.types import ENTRIES, GENERIC, SCALARS, STRING, VECTOR, VOID, Type, list_of
+from sutra.dialect import builtins as dialect
+from sutra.ir import nodes as ir
 from sutra.prelude import algebra, collections, graphs, memory
 from sutra.prelude.fields import LITERALS, Pair, Place
-from sutra.source import Span
-from sutra.types import ENTRIES, GENERIC, SCALARS, STRING, VECTOR, VOID, Type, list_of
 from sutra_runtime.memory.codebook import MEANING, Book
 
 TEXT, OTHER, UNDER_A_KEY = "text", "other", "under a key"
 # Whether each binds or unbinds by rotation, whatever the program's scheme.
 BINDS = {algebra.bind: False, algebra.rotate: True}
 UNBINDS = {algebra.unbind: False, algebra.unrotate: True}
-SNAPS = (memory.snap_vector, memory.snap_to_literals)
+SNAPS = (memory.snap_vector, dialect.snap_to_literals)
 
 _PLAIN = (ir.Const(None),), (ir.Const(None), ir.Const(MEANING))  # no `at_least:` or `by:`
 _MOST_NESTED_CALLS = 200
@@ -253,7 +254,7 @@ class _Walk:
         self._origins.pairs |= {Pair(field.rotates, r, p): None for r in roles for p in places}
 
     def _snap(self, node: ir.Apply, args: list[Origin]) -> Origin:
-        is_literal = node.builtin.run is memory.snap_to_literals
+        is_literal = node.builtin.run is dialect.snap_to_literals
         where = Origin(OTHER, places=frozenset([LITERALS])) if is_literal else args[1]
         kind, is_plain = args[0].kind, node.args[2 - is_literal :] in _PLAIN
         self.decisions.pop(id(node), None)
@@ -302,11 +303,11 @@ class _Walk:
         vectors = sum(param.type == VECTOR for param in builtin.params.values())
         if builtin.name in ("normalize", "*", "/", "+") and vectors == 1:
             return joined._replace(roles=frozenset())
-        if builtin.topic == algebra.builtin.title:
+        if builtin.native:  # arithmetic on vectors
             keys = joined.keys | ({ANY} if joined.is_open else set())
             return UNKNOWN if run is algebra.role else Origin(OTHER, keys=keys)
         is_plumbing = builtin.topic in ("", collections.builtin.title)
-        if returns == list_of(STRING) or (builtin.needs_world and returns != ENTRIES):
+        if returns == list_of(STRING) or (builtin.needs_env and returns != ENTRIES):
             return Origin(OTHER if returns.holds_vectors else None, is_open=True)
         if is_plumbing and _is_container(returns):
             return joined

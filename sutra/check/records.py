@@ -3,15 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sutra import ir
-from sutra.check.calls import Given, assign
+from sutra.check.calls import Argument, assign
 from sutra.check.context import Context, Typed, failed
 from sutra.check.convert import apply, attempt, constant, convert, literal
-from sutra.diagnostics import Diagnostic
-from sutra.prelude.builtin import Param, internal
-from sutra.source import Span
-from sutra.syntax import tree as ast
-from sutra.types import (
+from sutra.core.diagnostics import Diagnostic
+from sutra.core.source import Span
+from sutra.core.types import (
     BOOL,
     CODEBOOK,
     ERROR,
@@ -30,6 +27,9 @@ from sutra.types import (
     list_of,
     record_type,
 )
+from sutra.ir import nodes as ir
+from sutra.ir.operations import Param, internal
+from sutra.syntax import tree as ast
 from sutra_runtime.faults import Fault, did_you_mean
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.records import capacity
@@ -98,7 +98,7 @@ def _resolve(
                 _resolve(cx, written[wanted], written, (*within, name))
             if filler := _filler(cx, wanted, span):
                 fields.append(Field(field.text, filler, int(bound.value or 0) if bound else None))
-    record = RecordType(name, fields, cx.world.space)
+    record = RecordType(name, fields, cx.env.space)
     if not node.fields:
         cx.error("bad-type", "a record needs a field", node.name.span)
     elif record.size > capacity.MAX_LEAVES:
@@ -145,7 +145,7 @@ def _by_name(
     callee: str,
     record: RecordType,
     options: dict[str, Param],
-    given: Sequence[Given],
+    given: Sequence[Argument],
     span: Span,
 ) -> dict[str, Typed] | None:
     """The fields that are given and all the options, each converted to a type that it takes."""
@@ -198,7 +198,7 @@ def _over_fields(
 
 
 def construct(
-    cx: Context, type: Type, given: Sequence[Given], span: Span, base: Typed | None = None
+    cx: Context, type: Type, given: Sequence[Argument], span: Span, base: Typed | None = None
 ) -> Typed:
     """`Film(title: ...)`, or with a base, `film.with(title: ...)`."""
     record = type.record
@@ -215,7 +215,7 @@ def construct(
     return _over_fields(pack, ({"": base} if base else {}) | values, (), type, span)
 
 
-def decode(cx: Context, type: Type, given: Sequence[Given], span: Span) -> Typed:
+def decode(cx: Context, type: Type, given: Sequence[Argument], span: Span) -> Typed:
     if not assign(cx, "decode", {"v": Param(VECTOR)}, given, span) or not (record := type.record):
         return failed(span)
     vector = convert(cx, given[0].value, VECTOR, "this is what is decoded")
@@ -230,7 +230,7 @@ def members(owner: Typed) -> list[str]:
     return ["find()", "rank()"] if owner.type == TABLE else []
 
 
-def member(cx: Context, owner: Typed, name: str, given: Sequence[Given], span: Span) -> Typed:
+def member(cx: Context, owner: Typed, name: str, given: Sequence[Argument], span: Span) -> Typed:
     """One of `members(owner)`. A field hides anything else of its name."""
     if isinstance(owner.book, Table) and owner.type == TABLE:
         return _search(cx, owner.book, name.removesuffix("()"), given, span)
@@ -244,7 +244,7 @@ def member(cx: Context, owner: Typed, name: str, given: Sequence[Given], span: S
     return apply(read, [owner], span)
 
 
-def _search(cx: Context, table: Table, method: str, given: Sequence[Given], span: Span) -> Typed:
+def _search(cx: Context, table: Table, method: str, given: Sequence[Argument], span: Span) -> Typed:
     option, param, type = (
         ("at_least", Param(NUMBER, CLOSE_IN_MEANING, named=True), MATCH)
         if method == "find"

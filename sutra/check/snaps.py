@@ -7,11 +7,12 @@ whole bundle. A function whose snaps mean different things for different callers
 from collections.abc import Mapping
 from typing import Any
 
-from sutra import ir
 from sutra.check.origins import SNAPS, TEXT, UNDER_A_KEY, Field, Origins, Variant
-from sutra.prelude import PRELUDE, fields, memory
-from sutra.prelude.builtin import internal
-from sutra.types import ENTRIES
+from sutra.core.types import ENTRIES
+from sutra.dialect import builtins as dialect
+from sutra.ir import nodes as ir
+from sutra.ir.operations import internal
+from sutra.prelude import PRELUDE, fields
 
 
 def specialised(functions: Mapping[str, ir.Function], origins: Origins) -> dict[str, ir.Function]:
@@ -57,11 +58,11 @@ class _Copy:
         if new.builtin.run not in SNAPS or decision is None:
             return new
         if decision == UNDER_A_KEY:
-            is_literal = new.builtin.run is memory.snap_to_literals
+            is_literal = new.builtin.run is dialect.snap_to_literals
             return new if is_literal else new._replace(builtin=fields.SNAP_UNBOUND)
         query, place = new.args[:2]
-        if new.builtin.run is memory.snap_to_literals:
-            place = ir.Apply(internal(memory.literals, [], ENTRIES), (), new.span)
+        if new.builtin.run is dialect.snap_to_literals:
+            place = ir.Apply(internal(dialect.literals, [], ENTRIES), (), new.span)
         if decision == TEXT:
             return new._replace(builtin=fields.SNAP_TEXT, args=(query, place))
         given = self._role_and_bundle(decision, ir.parts(old)[0], query, new)

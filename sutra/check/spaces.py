@@ -11,25 +11,26 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import assert_never
 
-from sutra import ir
-from sutra.diagnostics import Diagnostic
-from sutra.prelude import algebra, memory
-from sutra.source import Span
-from sutra.world import World
+from sutra.core.diagnostics import Diagnostic
+from sutra.core.source import Span
+from sutra.dialect import builtins as dialect
+from sutra.ir import nodes as ir
+from sutra.prelude import algebra
+from sutra.values.environment import Environment
 from sutra_runtime.memory.codebook import Book
 
 RESULT = ""
-Homes = dict[tuple[str, str], World]
-"""For a function, and a parameter's name or `RESULT`: the world of those vectors."""
+Homes = dict[tuple[str, str], Environment]
+"""For a function, and a parameter's name or `RESULT`: the environment of those vectors."""
 
-_EMBEDDING = (algebra.embed, memory.snap_to_literals, memory.literals)
+_EMBEDDING = (algebra.embed, dialect.snap_to_literals, dialect.literals)
 
 
 class _Space:
     """One that is `shared` is the same in every call of the function that has it."""
 
-    def __init__(self, world: World | None = None, shared: bool = False) -> None:
-        self.world, self.shared, self.parent = world, shared or world is not None, self
+    def __init__(self, env: Environment | None = None, shared: bool = False) -> None:
+        self.env, self.shared, self.parent = env, shared or env is not None, self
 
     @property
     def root(self) -> _Space:
@@ -42,20 +43,20 @@ class _Space:
 class Inference:
     def __init__(
         self,
-        substrate: World,
-        concepts: World,
+        substrate: Environment,
+        concepts: Environment,
         functions: Mapping[str, ir.Function],
-        inherited: Mapping[str, World] | None,
+        inherited: Mapping[str, Environment] | None,
     ):
-        """`inherited` is the worlds of earlier cells' globals. Later cells may yet embed."""
+        """`inherited` is the environments of earlier cells' globals. Later cells may yet embed."""
         self.problems: list[Diagnostic] = []
         self._substrate, self._concepts = substrate, concepts
         self._functions = functions
         self._embeds = inherited is not None
         self._span: Span | None = None  # of the latest node that has one
         self._globals: dict[str | int, _Space] = {
-            name: _Space(concepts if world.space is concepts.space else substrate)
-            for name, world in (inherited or {}).items()
+            name: _Space(concepts if env.space is concepts.space else substrate)
+            for name, env in (inherited or {}).items()
         }
         self._nodes: dict[int, _Space] = {}
         self._ends: dict[str, dict[str, _Space]] = defaultdict(dict)
@@ -71,38 +72,42 @@ class Inference:
                 self._visit(step)
             self._done.add(name)
 
-    def _world(self, space: _Space) -> World:
+    def _environment(self, space: _Space) -> Environment:
         """A program that embeds nothing has only the probe's space."""
-        return space.root.world or (self._substrate if self._embeds else self._concepts)
+        return space.root.env or (self._substrate if self._embeds else self._concepts)
 
     def homes(self) -> Homes:
         ends = self._ends.items()
-        return {(f, end): self._world(space) for f, spaces in ends for end, space in spaces.items()}
+        return {
+            (f, end): self._environment(space)
+            for f, spaces in ends
+            for end, space in spaces.items()
+        }
 
-    def global_homes(self) -> dict[str, World]:
-        return {str(name): self._world(space) for name, space in self._globals.items()}
+    def global_homes(self) -> dict[str, Environment]:
+        return {str(name): self._environment(space) for name, space in self._globals.items()}
 
     def placed(self, function: ir.Function) -> ir.Function:
-        """The function, with each builtin that needs a world given the right one."""
+        """The function, with each builtin that needs an environment given the right one."""
 
         def place(old: ir.Statement, new: ir.Statement) -> ir.Statement:
             if isinstance(new, ir.Apply) and id(old) in self._nodes:
-                return new._replace(world=self._world(self._nodes[id(old)]))
+                return new._replace(env=self._environment(self._nodes[id(old)]))
             return new
 
         return function._replace(body=tuple(ir.rewrite(step, place) for step in function.body))
 
     def _join(self, spaces: Iterable[_Space | None], span: Span | None) -> _Space | None:
         roots = [space.root for space in spaces if space]
-        worlds = {root.world for root in roots} - {None}
-        if len(worlds) > 1:
+        environments = {root.env for root in roots} - {None}
+        if len(environments) > 1:
             title = f"a probe's vectors cannot be mixed with those of {self._substrate.space.name}"
             help = "pass a concept's `.label` across, or train the probe with `--space`"
             self.problems.append(Diagnostic("mixed-spaces", title, span, help=help))
             return _Space()
         for root in roots[1:]:
             roots[0].shared |= root.shared
-            roots[0].world, root.parent = roots[0].world or root.world, roots[0]
+            roots[0].env, root.parent = roots[0].env or root.env, roots[0]
         return roots[0] if roots else None
 
     def _of_substrate(self) -> _Space:
@@ -156,9 +161,9 @@ class Inference:
         if builtin.run in _EMBEDDING or builtin.returns.record:
             spaces.append(self._of_substrate())
         self._span = node.span
-        space = self._join([*spaces, _Space(shared=builtin.needs_world)], node.span)
+        space = self._join([*spaces, _Space(shared=builtin.needs_env)], node.span)
         assert space is not None
-        if builtin.needs_world:
+        if builtin.needs_env:
             self._nodes[id(node)] = space
         return space if builtin.returns.holds_vectors else None
 

@@ -3,18 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import assert_never
 
-from sutra import ir
 from sutra.check import expressions
 from sutra.check.calls import operate
 from sutra.check.context import Body, Context, Signature, Symbol, Typed
 from sutra.check.convert import apply, attempt, cast, constant, convert
 from sutra.check.expressions import value
 from sutra.check.zeros import zero
-from sutra.prelude.builtin import internal
-from sutra.prelude.collections import MAX_ITEMS, keys_of
-from sutra.source import Span
-from sutra.syntax import tree as ast
-from sutra.types import (
+from sutra.core.source import Span
+from sutra.core.types import (
     BOOKS,
     BOOL,
     ERROR,
@@ -30,6 +26,10 @@ from sutra.types import (
     T,
     list_of,
 )
+from sutra.ir import nodes as ir
+from sutra.ir.operations import internal
+from sutra.prelude.collections import MAX_ITEMS, keys_of
+from sutra.syntax import tree as ast
 
 
 def block(cx: Context, body: Sequence[ast.Statement]) -> ir.Block:

@@ -6,9 +6,8 @@ from sutra.check import records
 from sutra.check.calls import call_builtin
 from sutra.check.context import Context, Typed
 from sutra.check.convert import constant, convert, mapping, sequence
-from sutra.source import Span
-from sutra.traced import Fuzzy
-from sutra.types import (
+from sutra.core.source import Span
+from sutra.core.types import (
     AXON,
     BOOL,
     ERROR,
@@ -21,6 +20,7 @@ from sutra.types import (
     VECTOR_DICT,
     Type,
 )
+from sutra.values.gradients import Fuzzy
 from sutra_runtime.memory.graph import NO_NODES
 
 _ZEROS: dict[Type, Any] = {

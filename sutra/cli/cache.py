@@ -1,15 +1,19 @@
 """`sutra cache`."""
 
-import click
+from typing import Annotated, Literal
 
+from typer import Argument
+
+from sutra.cli import flags
 from sutra.cli.output import err, out
-from sutra_runtime import cache
-from sutra_runtime.substrate.store import FILE_NAME, EmbeddingStore
+from sutra_runtime.core import cache
+from sutra_runtime.substrate.embedding_cache import FILE_NAME, EmbeddingCache
+
+app = flags.new_app()
 
 
-@click.command()
-@click.argument("action", type=click.Choice(["show", "clear"]), default="show")
-def command(action: str) -> None:
+@app.command("cache")
+def command(action: Annotated[Literal["show", "clear"], Argument()] = "show") -> None:
     """Show or clear the cached embeddings and indexes. Downloaded models are left alone."""
     if action == "clear":
         cache.clear()
@@ -19,7 +23,7 @@ def command(action: str) -> None:
     total = 0
     for folder in cache.folders():
         size = sum(file.stat().st_size for file in folder.iterdir())
-        texts = EmbeddingStore(folder).count() if (folder / FILE_NAME).exists() else 0
+        texts = EmbeddingCache(folder).count() if (folder / FILE_NAME).exists() else 0
         indexes = len([*folder.glob("*.hnsw")])
         out(f"{size / 1e6:10,.1f} MB {texts:11,} texts {indexes:3} indexes  {folder.name[:-33]}")
         total += size

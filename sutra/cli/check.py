@@ -2,29 +2,27 @@
 
 import sys
 from pathlib import Path
-from typing import Any
-
-import click
 
 from sutra.cli import flags
 from sutra.cli.output import err, out
-from sutra.diagnostics import SutraError, UsageError, reporting
-from sutra.driver import Program
-from sutra.options import Options
-from sutra.source import Source
+from sutra.core.diagnostics import SutraError, UsageError, reporting
+from sutra.core.options import Options
+from sutra.driver.program import Program
+from sutra.loader.source import read_source
+
+app = flags.new_app()
 
 
-@click.command()
-@click.argument("files", nargs=-1, required=True, type=flags.PATH)
-@flags.substrate
-@flags.sources
-def command(files: tuple[Path, ...], **options: Any) -> None:
+@app.command("check")
+def command(
+    files: list[Path], substrate: flags.Substrate = None, sources: flags.Sources = None
+) -> None:
     """Parse and type-check programs, and read the files that they declare. No model is loaded."""
-    failed = False
+    failed, options = False, Options(substrate, sources=flags.by_name(sources))
     for file in files:
         try:
             with reporting():
-                Program(Source.read(file), Options(**options), out)
+                Program(read_source(file), options, out)
         except UsageError:
             raise
         except SutraError as error:

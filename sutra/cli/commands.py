@@ -1,13 +1,18 @@
 """The `sutra` command. Only the subcommand that is asked for is imported."""
 
 from importlib import import_module
+from typing import Annotated, Any
 
-import click
+import typer
+from typer.core import TyperGroup
 
-# Each is the function `command` of its module.
+from sutra.cli import flags
+from sutra.cli.output import out
+
+# Each module has its subcommand as `app`.
 _MODULES = {
     "run": "cli.run",
-    "repl": "tools.repl",
+    "repl": "ide.repl",
     "check": "cli.check",
     "fmt": "cli.fmt",
     "eval": "cli.evaluate",
@@ -16,22 +21,35 @@ _MODULES = {
     "probe": "cli.probe",
     "store": "cli.store",
     "cache": "cli.cache",
-    "lsp": "tools.lsp",
+    "lsp": "ide.lsp",
 }
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
+class _Subcommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
         return list(_MODULES)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in _MODULES:
             ctx.fail(f"No such command {cmd_name!r}. The commands are {', '.join(_MODULES)}.")
-        command: click.Command = import_module(f"sutra.{_MODULES[cmd_name]}").command
-        return command
+        return typer.main.get_command(import_module(f"sutra.{_MODULES[cmd_name]}").app)
 
 
-app = _Commands(
-    help="Vector-symbolic programs over frozen text embeddings.",
-    context_settings={"show_default": True, "max_content_width": 100},
-)
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        out(f"sutra {version('sutra')}")
+        raise typer.Exit
+
+
+app = flags.new_app(cls=_Subcommands, no_args_is_help=True)
+
+
+@app.callback(context_settings={"max_content_width": 100})
+def _main(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show Sutra's version.")
+    ] = False,
+) -> None:
+    """Vector-symbolic programs over frozen text embeddings."""

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sutra.cli.output import err, out
-from sutra.diagnostics import Diagnostic, one_line
-from sutra.driver import Program
-from sutra.runner import ROWS_A_BATCH, Inputs, Outcome
-from sutra.values import show, to_json
+from sutra.core.diagnostics import Diagnostic, one_line
+from sutra.driver.program import Program
+from sutra.driver.runner import ROWS_A_BATCH, Inputs, Outcome
+from sutra.values.kinds import show, to_json
 from sutra_runtime import files
+from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.files.kinds import Kind
 from sutra_runtime.files.text import peeked
@@ -139,7 +140,7 @@ class _CsvLines:
         if row.header != self._header:
             if new := [name for name in row.header if name not in self._header]:
                 problem = f"the column {quote(new[0])} is not in the header that has been written"
-                raise files.bad_line(self._path, row.line, problem, "read the rows from a file")
+                raise bad_line(self._path, row.line, problem, "read the rows from a file")
             cells = list(map(row.cells.get, self._header))
         return _csv([*cells, f"error: {fault.brief()}" if fault else value])
 

@@ -2,57 +2,48 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-import click
+from typer import Option
 
 from sutra.cli import flags
 from sutra.cli.each import locally, results
 from sutra.cli.output import err, out, width
-from sutra.driver import Program
-from sutra.options import Options
+from sutra.core.options import Options
+from sutra.core.types import MATCH, NODES, VOID
+from sutra.driver.program import Program
+from sutra.loader.source import read_source
 from sutra.report import terminal
-from sutra.scoring import Scores
-from sutra.source import Source
-from sutra.types import MATCH, NODES, VOID
-from sutra.values import to_json
+from sutra.report.scoring import Scores
+from sutra.values.kinds import to_json
 from sutra_runtime import files
 from sutra_runtime.faults import Fault
 
+app = flags.new_app()
 
-@click.command()
-@click.argument("file", type=flags.PATH)
-@click.option(
-    "--each",
-    "path",
-    metavar="ROWS",
-    required=True,
-    callback=flags.rows,
-    help="The arguments, and what is expected.",
-)
-@click.option("--expect", metavar="COLUMN", required=True, help="The column of right answers.")
-@click.option("--none", metavar="TEXT", help="What stands for no answer, as an empty cell does.")
-@flags.call
-@flags.json
-@flags.options
+
+@app.command("eval")
+@flags.with_options
 def command(
+    options: Options,
     file: Path,
-    path: Path,
-    expect: str,
-    none: str | None,
-    call: str | None,
-    json: bool,
-    **options: Any,
+    each: Annotated[str, Option(metavar="ROWS", help="The arguments, and what is expected.")],
+    expect: Annotated[str, Option(metavar="COLUMN", help="The column of right answers.")],
+    none: Annotated[
+        str | None, Option(help="What stands for no answer, as an empty cell does.")
+    ] = None,
+    call: flags.Call = None,
+    json: flags.Json = False,
 ) -> None:
     """Show the shares of rows that a program gets right, gets wrong and does not find."""
-    program, name = Program(Source.read(file), Options(**options), err), call or "main"
+    program, name = Program(read_source(file), options, err), call or "main"
     function = program.function(name)
     returns = function.returns
     if returns == VOID or (
         returns.holds_vectors and returns not in (MATCH, NODES) and not returns.record
     ):
         raise Fault("usage", f"`{name}` returns `{returns}`, which no cell can be compared with")
-    rows = files.read_table(path, [*function.parameters, expect], streamed=True)
+    rows = files.read_table(path := flags.rows(each), [*function.parameters, expect], streamed=True)
     scores, count = Scores(returns == NODES, none), 0
     run = locally(program, name, guesses=returns == MATCH)
     for row, value, fault, _ in results(rows, len(function.parameters), run):
@@ -60,9 +51,9 @@ def command(
         count += 1
     if not count:
         raise Fault("empty", f"{path} has no rows")
-    sheets = scores.sheets(by_threshold=returns == MATCH)
+    tables = scores.tables(by_threshold=returns == MATCH)
     if json:
-        out(to_json(scores.figures() | {sheet.key: sheet.plain() for sheet in sheets}))
+        out(to_json(scores.figures() | {table.key: table.plain() for table in tables}))
     else:
-        out(terminal.tables(sheets, [], width()).rstrip())
+        out(terminal.tables(tables, [], width()).rstrip())
     sys.exit(int(scores.failed))

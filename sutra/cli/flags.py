@@ -1,81 +1,82 @@
 """The arguments and options that several commands take."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, wraps
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal
 
-import click
+from typer import BadParameter, Option, Typer
 
-from sutra.options import DEFAULT_MAX_STEPS
+from sutra.core.options import Options
 from sutra_runtime import files
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.substrate.names import ALIASES
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-PATH = click.Path(path_type=Path, readable=False)
+new_app = partial(Typer, add_completion=False, rich_markup_mode=None)
 
 
-def flag(name: str, help: str) -> Callable[[F], F]:
-    return click.option(name, is_flag=True, help=help)
+def flag(name: str, help: str) -> Any:
+    return Option(name, help=help)
 
 
-def _sources(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, list[str]]:
+def _page(html: Path | None) -> Path | None:
+    if html and (html.is_dir() or not html.parent.is_dir()):
+        raise BadParameter(f"cannot write {html}: name a file in a folder that exists")
+    return html
+
+
+def rows(path: str) -> Path:
+    return files.STANDARD_INPUT if path == "-" else Path(path)
+
+
+def by_name(sources: list[str] | None) -> dict[str, list[str]]:
     named: dict[str, list[str]] = {}
-    for pair in pairs:
-        name, _, path = pair.partition("=")
+    for name, _, path in (pair.partition("=") for pair in sources or ()):
         if not path or not name.isidentifier():
-            raise click.BadParameter("expected NAME=PATH")
+            raise BadParameter("expected NAME=PATH", param_hint="'--source'")
         named.setdefault(name, []).append(path)
     return named
 
 
-def _page(_: object, __: object, html: Path | None) -> Path | None:
-    if html and (html.is_dir() or not html.parent.is_dir()):
-        raise click.BadParameter(f"cannot write {html}: name a file in a folder that exists")
-    return html
+_SUBSTRATES = f"{', '.join(ALIASES)}, a Hugging Face name, a folder or random:D."
+_SOURCES = "Read the declaration NAME from PATH. Repeatable."
+
+Substrate = Annotated[str | None, Option(metavar="S", help=_SUBSTRATES)]
+Binding = Annotated[str | None, Option(metavar="B", help=f"{', '.join(SCHEMES)}.")]
+Raw = Annotated[bool, flag("--raw", "Neither centre nor normalise embeddings.")]
+Trust = Annotated[bool, flag("--trust-remote-code", "Let a model run its own code.")]
+Sources = Annotated[list[str] | None, Option("--source", metavar="NAME=PATH", help=_SOURCES)]
+Call = Annotated[str | None, Option(metavar="NAME", help="Run this in place of main.")]
+Json = Annotated[bool, flag("--json", "One JSON value a line.")]
+Html = Annotated[Path | None, Option(callback=_page, help="Also write the report as a page.")]
+
+_OPTIONS = {
+    "substrate": Substrate,
+    "binding": Binding,
+    "sources": Sources,
+    "raw": Raw,
+    "max_steps": Annotated[int, Option(help="Loop rounds and calls a run may take.")],
+    "backend": Literal["numpy", "torch"],
+    "device": Annotated[str | None, Option(metavar="D", help="For torch: cpu, cuda or mps.")],
+    "optimise": Annotated[bool, Option(help="It never changes a result.")],
+    "trust_remote_code": Trust,
+}
 
 
-def rows(_: object, __: object, each: str | None) -> Path | None:
-    return files.STANDARD_INPUT if each == "-" else None if each is None else Path(each)
+def with_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command a flag for each field of `Options`, which it gets as its first argument."""
 
+    @wraps(command, assigned=("__name__", "__doc__"))
+    def run(**given: Any) -> Any:
+        given["sources"] = by_name(given["sources"])
+        return command(Options(**{name: given.pop(name) for name in _OPTIONS}), **given)
 
-substrate = click.option(
-    "--substrate",
-    metavar="S",
-    help=f"{', '.join(ALIASES)}, a Hugging Face name, a folder or random:D.",
-)
-binding = click.option("--binding", metavar="B", help=f"{', '.join(SCHEMES)}.")
-raw = flag("--raw", "Neither centre nor normalise embeddings.")
-trust = flag("--trust-remote-code", "Let a model run its own code.")
-sources = click.option(
-    "--source",
-    "sources",
-    metavar="NAME=PATH",
-    multiple=True,
-    callback=_sources,
-    help="Read the declaration NAME from PATH. Repeatable.",
-)
-call = click.option("--call", metavar="NAME", help="Run this in place of main.")
-json = flag("--json", "One JSON value a line.")
-html = click.option("--html", type=PATH, callback=_page, help="Also write the report as a page.")
-
-_OPTIONS = (
-    substrate,
-    binding,
-    sources,
-    raw,
-    click.option(
-        "--max-steps", default=DEFAULT_MAX_STEPS, help="Loop rounds and calls a run may take."
-    ),
-    click.option("--backend", type=click.Choice(["numpy", "torch"]), default="numpy"),
-    click.option("--device", metavar="D", help="For torch: cpu, cuda or mps."),
-    click.option("--optimise/--no-optimise", default=True, help="It never changes a result."),
-    trust,
-)
-
-
-def options(command: F) -> F:
-    """One for each field of `Options`."""
-    return reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
+    own = list(signature(command).parameters.values())[1:]
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=getattr(Options(), name), annotation=type)
+        for name, type in _OPTIONS.items()
+    ]
+    run.__signature__ = signature(command).replace(parameters=own + shared)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + shared}
+    return run

@@ -2,21 +2,22 @@
 
 import sys
 from pathlib import Path
-
-import click
+from typing import Annotated
 
 from sutra.cli import flags
 from sutra.cli.output import err
-from sutra.diagnostics import SutraError, reporting
-from sutra.source import Source
+from sutra.core.diagnostics import SutraError, reporting
+from sutra.loader.source import read_source
 from sutra.syntax.format import format_source
 from sutra_runtime import files
-from sutra_runtime.drafts import replacing
+from sutra_runtime.core.atomic import replacing
+
+app = flags.new_app()
 
 
 def _format(path: Path, check: bool) -> bool:
     """Whether the file is in order now."""
-    source = Source.read(path)
+    source = read_source(path)
     text = format_source(source)
     if check and text != source.text:
         err(f"{path} is not formatted")
@@ -28,13 +29,16 @@ def _format(path: Path, check: bool) -> bool:
     return not check or text == source.text
 
 
-@click.command()
-@click.argument("paths", nargs=-1, required=True)
-@flags.flag("--check", "Change nothing. The status is 1 if something would change.")
-def command(paths: tuple[str, ...], check: bool) -> None:
+@app.command("fmt")
+def command(
+    paths: list[str],
+    check: Annotated[
+        bool, flags.flag("--check", "Change nothing. The status is 1 if something would change.")
+    ] = False,
+) -> None:
     """Format programs in place: files, the .su files under folders, or - for standard input."""
     failed = False
-    for given in (files.STANDARD_INPUT if name == "-" else Path(name) for name in paths):
+    for given in map(flags.rows, paths):
         for path in sorted(given.rglob("*.su")) if given.is_dir() else [given]:
             try:
                 with reporting():

@@ -3,7 +3,7 @@
 import shutil
 import sys
 
-from sutra.diagnostics import printable
+from sutra.core.diagnostics import printable
 
 _PIPED_WIDTH = 200
 

@@ -1,53 +1,48 @@
 """`sutra store`: moving data in bulk, and saying what a store holds."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
-import click
+from typer import Option
 
 from sutra.cli import flags
 from sutra.cli.output import err, out
-from sutra.diagnostics import UsageError, one_line, reporting
-from sutra.values import show_item, to_json
+from sutra.core.diagnostics import UsageError, one_line, reporting
+from sutra.values.kinds import show_item, to_json
 from sutra_runtime.algebra import binding as bindings
 from sutra_runtime.faults import Fault
 from sutra_runtime.stores import transfer
 from sutra_runtime.stores.contents import read_file, write_file
-from sutra_runtime.stores.place import is_database, is_url, place_of
+from sutra_runtime.stores.location import is_database, is_url, location_of
 from sutra_runtime.substrate import names
 from sutra_runtime.substrate.space import Identity, open_identified, open_space
 
+app = flags.new_app(
+    name="store", help="Fill, copy or describe a store: a file, or a postgresql:// URL."
+)
 
-@click.group()
-def command() -> None:
-    """Fill, copy or describe a store: a file, or a postgresql:// URL."""
 
-
-@command.command("import")
-@click.argument("store")
-@click.argument("source")
-@click.option("--as", "kind", type=click.Choice(["graph", "codebook"]), help="What the file holds.")
-@flags.substrate
-@flags.binding
-@flags.raw
-@flags.trust
+@app.command("import")
 def import_(
     store: str,
     source: str,
-    kind: str | None,
-    substrate: str | None,
-    binding: str | None,
-    raw: bool,
-    trust_remote_code: bool,
+    kind: Annotated[
+        Literal["graph", "codebook"] | None, Option("--as", help="What the file holds.")
+    ] = None,
+    substrate: flags.Substrate = None,
+    binding: flags.Binding = None,
+    raw: flags.Raw = False,
+    trust_remote_code: flags.Trust = False,
 ) -> None:
     """Add SOURCE (triples, words, vectors, an export or a store) to STORE, which may be new."""
-    place = place_of(store)
-    meta = transfer.describe(place)
+    location = location_of(store)
+    meta = transfer.describe(location)
     if is_url(source) or is_database(Path(source)):
-        contents = transfer.read_store(place_of(source))
+        contents = transfer.read_store(location_of(source))
     else:
         contents = read_file(Path(source), kind)
     if not contents.edges and not contents.labels:
-        raise Fault("empty", f"{place_of(source)} has nothing in it")
+        raise Fault("empty", f"{location_of(source)} has nothing in it")
     usual = meta or contents
     with reporting(UsageError):
         scheme = bindings.name_of(bindings.scheme(binding or usual.binding or bindings.DEFAULT))
@@ -56,27 +51,24 @@ def import_(
         else:
             name = substrate or (usual.space if isinstance(usual.space, str) else names.DEFAULT)
             space = open_space(name, raw=raw, trust_remote_code=trust_remote_code)
-    transfer.load(place, contents, space, scheme)
-    err(f"imported {len(contents.edges):,} edges and {len(contents.labels):,} entries into {place}")
+    transfer.load(location, contents, space, scheme)
+    edges, entries = len(contents.edges), len(contents.labels)
+    err(f"imported {edges:,} edges and {entries:,} entries into {location}")
 
 
-@command.command()
-@click.argument("store")
-@click.argument("file", type=flags.PATH)
+@app.command()
 def export(store: str, file: Path) -> None:
     """Write what STORE holds to FILE: .jsonl, or .tsv or .csv for edges, or .txt for labels."""
     if is_database(file):
         raise Fault("usage", f"{file} is a database", "add to a store with `sutra store import`")
-    contents = transfer.read_store(place := place_of(store))
-    write_file(file, contents, place.path.stat().st_mode if place.path else 0o600)
+    contents = transfer.read_store(location := location_of(store))
+    write_file(file, contents, location.path.stat().st_mode if location.path else 0o600)
 
 
-@command.command()
-@click.argument("store")
-@flags.json
-def info(store: str, json: bool) -> None:
+@app.command()
+def info(store: str, json: flags.Json = False) -> None:
     """Show a store's format, space and size."""
-    facts = transfer.info(place_of(store))
+    facts = transfer.info(location_of(store))
     lines = (
         f"{name}: {one_line(v if isinstance(v, str) else show_item(v))}".rstrip()
         for name, v in facts.items()

@@ -2,40 +2,36 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
 
-import click
+from typer import Argument, Option
 
 from sutra.cli import flags
 from sutra.cli.output import out, width
-from sutra.diagnostics import UsageError, reporting
+from sutra.core.diagnostics import UsageError, reporting
 from sutra.report import terminal
-from sutra.values import to_json
+from sutra.values.kinds import to_json
 from sutra_runtime import files
 from sutra_runtime.faults import Fault
 from sutra_runtime.substrate.names import DEFAULT
 from sutra_runtime.substrate.space import open_space
 from sutra_runtime.validation.validate import validate
 
+app = flags.new_app()
 
-@click.command()
-@click.argument("substrates", nargs=-1)
-@click.option("--substrate", "more", metavar="S", multiple=True, help="Repeatable.")
-@click.option("--words", type=flags.PATH, help="Your vocabulary, one entry a line.")
-@click.option("--triples", type=flags.PATH, help="A graph, to test its relations.")
-@flags.json
-@flags.html
-@flags.trust
+
+@app.command("validate-substrate")
 def command(
-    substrates: tuple[str, ...],
-    more: tuple[str, ...],
-    words: Path | None,
-    triples: Path | None,
-    json: bool,
-    html: Path | None,
-    trust_remote_code: bool,
+    substrates: Annotated[list[str] | None, Argument()] = None,
+    substrate: Annotated[list[str] | None, Option(metavar="S", help="Repeatable.")] = None,
+    words: Annotated[Path | None, Option(help="Your vocabulary, one entry a line.")] = None,
+    triples: Annotated[Path | None, Option(help="A graph, to test its relations.")] = None,
+    json: flags.Json = False,
+    html: flags.Html = None,
+    trust_remote_code: flags.Trust = False,
 ) -> None:
     """Measure whether embedders can be trusted. The status is 1 unless all are approved."""
-    names = [*substrates, *more] or [DEFAULT]
+    names = [*(substrates or ()), *(substrate or ())] or [DEFAULT]
     with reporting(UsageError):
         spaces = [open_space(name, trust_remote_code=trust_remote_code) for name in names]
     own_words = files.read_words(words) if words else []

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from sutra.diagnostics import Diagnostic
+from sutra.core.diagnostics import Diagnostic
+from sutra.core.source import Span
 from sutra.evaluate.columns import Column, each, take
-from sutra.ir import PRIME
-from sutra.source import Span
-from sutra_runtime.arrays import Indices
+from sutra.ir.nodes import PRIME
+from sutra_runtime.core.arrays import Indices
 from sutra_runtime.faults import Fault
 
 _SCRATCH_STEPS, _MOST_FORESEEN = 1000, 16_384

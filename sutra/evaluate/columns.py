@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from sutra_runtime import backend, footprint
-from sutra_runtime.arrays import Indices
-from sutra_runtime.backend import ARRAYS
+from sutra_runtime.core import backend, footprint
+from sutra_runtime.core.arrays import Indices
+from sutra_runtime.core.backend import ARRAYS
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches
 from sutra_runtime.records.records import Records

@@ -8,19 +8,18 @@ from typing import Any, assert_never
 
 import numpy as np
 
-from sutra import ir
-from sutra.diagnostics import Diagnostic
+from sutra.core.diagnostics import Diagnostic
+from sutra.core.recursion import MAX_CALL_DEPTH
+from sutra.core.source import Span
 from sutra.evaluate.batch import Abandoned, Batch
 from sutra.evaluate.columns import Column, Part, each, merge, take, varies
 from sutra.evaluate.frame import Frame, Split
 from sutra.evaluate.lifting import ROW_FAULTS, Lifted, isolate, lift
-from sutra.prelude.builtin import COSTS
-from sutra.source import Span
-from sutra.stack import MAX_CALL_DEPTH
-from sutra.world import World
-from sutra_runtime import footprint
-from sutra_runtime.arrays import Indices
-from sutra_runtime.backend import ARRAYS, on_host
+from sutra.ir import nodes as ir
+from sutra.values.environment import Environment
+from sutra_runtime.core import footprint
+from sutra_runtime.core.arrays import Indices
+from sutra_runtime.core.backend import ARRAYS, on_host
 from sutra_runtime.faults import Fault, SetupFault
 
 Value = Callable[[Frame], Column]
@@ -48,9 +47,9 @@ def written_in(node: ir.Statement) -> Callable[[], set[int]]:
 
 class Expressions(ABC):
     def __init__(
-        self, world: World, functions: dict[str, ir.Function], watch: Watch | None
+        self, env: Environment, functions: dict[str, ir.Function], watch: Watch | None
     ) -> None:
-        self._world = world
+        self._environment = env
         self._functions = functions
         self._watch = watch
         self._kept: list[list[Column]] = []
@@ -134,9 +133,9 @@ class Expressions(ABC):
                 return self._once(self._hopeful(value))
             case ir.LoadGlobal(name):
                 return lambda frame: frame.batch.read_global(name, frame.rows)
-            case ir.Apply(builtin, args, _, world):
+            case ir.Apply(builtin, args, _, env):
                 operands = [self._hopeful(arg) for arg in args]
-                lifted = lift(builtin, len(args), world or self._world)
+                lifted = lift(builtin, len(args), env or self._environment)
                 return lambda frame: lifted([operand(frame) for operand in operands], frame.count)
         return self._value(node)
 
@@ -151,10 +150,10 @@ class Expressions(ABC):
 
     def _apply(self, node: ir.Apply) -> Value:
         operands = [self._value(arg) for arg in node.args]
-        lifted = lift(node.builtin, len(operands), node.world or self._world)
+        lifted = lift(node.builtin, len(operands), node.env or self._environment)
         if self._watch and (tell := self._watch(node)):
             lifted = _telling(lifted, tell)
-        searches, cost = node.builtin.searches, COSTS.get(node.builtin.run)
+        searches, cost = node.builtin.searches, node.builtin.steps
 
         def apply(frame: Frame) -> Column:
             args = []
@@ -245,7 +244,7 @@ def _foreseeing(lifted: Lifted, node: ir.Apply, args: list[Column], frame: Frame
 
     def question(*row: Any) -> object:
         plain = [on_host(arg).tobytes() if type(arg) in ARRAYS else arg for arg in row]
-        return node.builtin.run, node.world, *plain
+        return node.builtin.run, node.env, *plain
 
     known, count = frame.batch.foreseen, frame.count
     if not frame.batch.is_scratch:

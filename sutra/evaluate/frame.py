@@ -8,7 +8,7 @@ import numpy as np
 
 from sutra.evaluate.batch import Batch
 from sutra.evaluate.columns import Column, Part, merge, take, varies
-from sutra_runtime.arrays import Indices
+from sutra_runtime.core.arrays import Indices
 
 
 class Frame:

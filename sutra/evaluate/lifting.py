@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from sutra.core.types import VECTOR, list_of
 from sutra.evaluate.columns import Column, Part, each, gather, kin, merge, take, varies
-from sutra.prelude.builtin import Builtin, Param
-from sutra.types import VECTOR, list_of
-from sutra.world import World
-from sutra_runtime import footprint
-from sutra_runtime.arrays import Indices
-from sutra_runtime.backend import Backend, library, on_host
+from sutra.ir.operations import Builtin, Param
+from sutra.values.environment import Environment
+from sutra_runtime.core import footprint
+from sutra_runtime.core.arrays import Indices
+from sutra_runtime.core.backend import Backend, library, on_host
 from sutra_runtime.faults import Fault, SetupFault
 from sutra_runtime.memory.codebook import Entries
 
@@ -26,12 +26,12 @@ _ROWS_A_CHECK = 16
 _BY_VALUE = (str, int, float, bool, Entries)
 
 
-def lift(builtin: Builtin, arity: int, world: World) -> Lifted:
-    run = partial(builtin.run, world) if builtin.needs_world else builtin.run
+def lift(builtin: Builtin, arity: int, env: Environment) -> Lifted:
+    run = partial(builtin.run, env) if builtin.needs_env else builtin.run
     params = list(builtin.params.values())
     params += params[-1:] * (arity - len(params))
-    if world.backend.is_foreign:
-        run = _on_backend(run, builtin, params, world.backend)
+    if env.backend.is_torch:
+        run = _on_backend(run, builtin, params, env.backend)
     if builtin.batched:
         return _batched(run, params)
 

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
-from sutra import ir
 from sutra.evaluate.batch import Abandoned, Batch
 from sutra.evaluate.columns import Column, Part, merge
 from sutra.evaluate.expressions import Expressions, Watch, sides_of, written_in
 from sutra.evaluate.frame import Frame, Split
-from sutra.world import World
-from sutra_runtime import footprint
-from sutra_runtime.arrays import Indices
+from sutra.ir import nodes as ir
+from sutra.values.environment import Environment
+from sutra_runtime.core import footprint
+from sutra_runtime.core.arrays import Indices
 
 Action = Callable[[Frame], Frame | None]
 """Gives the rows that go on to the next statement."""
@@ -25,9 +25,9 @@ _FIRST_LOOK, _FURTHEST_LOOK = 128, 2048
 
 class Machine(Expressions):
     def __init__(
-        self, world: World, functions: dict[str, ir.Function], watch: Watch | None
+        self, env: Environment, functions: dict[str, ir.Function], watch: Watch | None
     ) -> None:
-        super().__init__(world, functions, watch)
+        super().__init__(env, functions, watch)
         self._bodies: dict[str, Action] = {}
 
     def invoke(

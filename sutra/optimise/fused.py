@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sutra import ir
-from sutra.prelude.builtin import Builtin, internal
-from sutra.source import Span
-from sutra.types import VECTOR, T
+from sutra.core.source import Span
+from sutra.core.types import VECTOR, T
+from sutra.ir import nodes as ir
+from sutra.ir.operations import Builtin, internal
 from sutra_runtime.algebra.roles import mask
-from sutra_runtime.algebra.vectors import bundle, softmax
-from sutra_runtime.arrays import Floats
+from sutra_runtime.core.arrays import Floats
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.matches import Matches
 from sutra_runtime.search.compiled import sum_rows
@@ -28,16 +27,13 @@ def masks_of(roles: Sequence[ir.Expr], span: Span) -> ir.Expr:
     return ir.Once(ir.Apply(internal(masks, [VECTOR] * len(roles), T), tuple(roles), span))
 
 
-def pack_entries(boxed: Masks, book: Codebook, *labels: list[str]) -> Floats:
-    ids = np.column_stack(np.broadcast_arrays(*map(book.ids, labels)))
-    return sum_rows(book.prepare(ids.ravel()), ids, np.ones(ids.shape, np.float32), boxed[0])
-
-
-def select(*parts: Any) -> Floats:
-    """Columns of scores, and then as many stacks of options."""
-    scores = np.column_stack(np.broadcast_arrays(*parts[: len(parts) // 2]))
-    weights = softmax(scores).astype(np.float32).T
-    return bundle([v * w[:, None] for v, w in zip(parts[len(weights) :], weights, strict=True)])
+def pack_entries(boxed: Masks, book: Codebook, *rest: Any) -> Floats:
+    """`rest` is a column of labels for each mask, and then perhaps the vectors to add them to."""
+    labels, start, count = rest[: len(boxed[0])], rest[len(boxed[0]) :], max(map(len, rest))
+    ids = np.empty((count, len(labels)), np.intp)
+    for term, column in enumerate(labels):
+        ids[:, term] = book.ids(column)
+    return sum_rows(book.prepare(ids.ravel()), ids, np.ones(ids.shape, "f4"), boxed[0], *start)
 
 
 def snap_all(snap: Builtin, *args: Any) -> tuple[Matches, ...]:

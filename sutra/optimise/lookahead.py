@@ -6,7 +6,7 @@ run for all of them together, on a scratch batch. That only fills caches, so it 
 
 from collections.abc import Callable, Iterator
 
-from sutra import ir
+from sutra.ir import nodes as ir
 from sutra.optimise.facts import Facts
 
 Test = Callable[[ir.Statement], bool]

@@ -8,16 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import itemgetter
 
-from sutra import ir
+from sutra.core.types import VECTOR, T
+from sutra.ir import nodes as ir
+from sutra.ir.operations import internal
 from sutra.optimise import fused
 from sutra.optimise.facts import Scope
 from sutra.optimise.numbering import Numbering, always_run
 from sutra.optimise.rules import is_constant
-from sutra.prelude import fields, memory
-from sutra.prelude.builtin import internal
-from sutra.types import VECTOR, T
 
-_MERGED = memory.snap_vector, fields.snap_text, fields.snap_unbound
 _MAX_MERGED = 256
 
 
@@ -39,7 +37,7 @@ def _groups(body: ir.Block, number: Numbering) -> list[list[ir.Apply]]:
             time += 1
             if isinstance(node, ir.Store):
                 set_at[node.slot] = time
-            if not isinstance(node, ir.Apply) or node.builtin.run not in _MERGED:
+            if not isinstance(node, ir.Apply) or not node.builtin.merges:
                 continue
             if number(node) is None or not all(map(is_constant, node.args[1:])):
                 continue

@@ -1,6 +1,6 @@
 """Telling which expressions surely have the same value."""
 
-from sutra import ir
+from sutra.ir import nodes as ir
 from sutra.optimise.facts import Facts, Scope
 
 _BY_VALUE = (str, int, float, bool, type(None))
@@ -10,7 +10,7 @@ class Numbering:
     """Gives equal numbers to pure expressions that are alike, over constants and stable slots."""
 
     def __init__(self, facts: Facts, scope: Scope, amid_writes: bool) -> None:
-        self._facts, self._scope, self._amid_writes = facts, scope, amid_writes
+        self.facts, self._scope, self._amid_writes = facts, scope, amid_writes
         self._numbers: dict[object, int] = {}
         self._known: dict[int, tuple[ir.Statement, int | None]] = {}
 
@@ -31,9 +31,9 @@ class Numbering:
                 return ("global", name)
             case ir.Once(value):
                 return ("once", self(value))
-            case ir.Apply(builtin, args, _, world) if self._facts.is_pure(node, self._amid_writes):
+            case ir.Apply(builtin, args, _, env) if self.facts.is_pure(node, self._amid_writes):
                 numbers = [self(arg) for arg in args]
-                return None if None in numbers else (builtin.run, builtin.returns, world, *numbers)
+                return None if None in numbers else (builtin.run, builtin.returns, env, *numbers)
         return None
 
 

@@ -1,19 +1,22 @@
 """Rules that look at one node and what is under it. Each states its law."""
 
 from collections.abc import Callable
+from itertools import groupby
+from typing import Any
 
-from sutra import ir
+from sutra.core.types import MATCH, STRING, VECTOR, T
+from sutra.ir import nodes as ir
+from sutra.ir.operations import Param, internal
 from sutra.optimise import fused
 from sutra.optimise.facts import Facts, Scope
 from sutra.prelude import algebra, memory
-from sutra.prelude.builtin import Param, internal
-from sutra.types import MATCH, NUMBER, STRING, VECTOR, T
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.memory.matches import Matches
 
 Rule = Callable[[ir.Statement, Facts, Scope], ir.Statement | None]
 
 _MAX_INLINED = 40  # nodes
+_TEXTS = Param(STRING, each=True)
 
 
 def is_constant(node: ir.Statement) -> bool:
@@ -41,7 +44,7 @@ def inline(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement | Non
         is_plain = is_constant(arg) or (isinstance(arg, ir.Load) and scope.is_stable(arg.slot))
         if is_plain and theirs.is_stable(slot):
             places[slot] = arg
-            steps += [arg] if isinstance(arg, ir.Once) else []  # it may fail
+            steps += [] if _is_harmless(arg) else [arg]
         else:
             steps.append(ir.Store(places[slot][0], arg))  # type: ignore[arg-type]
 
@@ -62,63 +65,63 @@ def once(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement | None:
     return None
 
 
+def _is_harmless(node: ir.Statement) -> bool:
+    """Whether it can be run early, or left out, unnoticed."""
+    return all(
+        isinstance(part, ir.Const | ir.Load | ir.Once)
+        or (isinstance(part, ir.Apply) and part.builtin.pure and not part.builtin.may_fail)
+        for part in ir.walk(node)
+    )
+
+
 def label_or(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement | None:
-    """`match ?? "text"` needs no branch, since a constant cannot fail."""
+    """`match ?? text` needs no branch if the text is harmless to work out."""
     match node:
-        case ir.Choose(
-            ir.Sequence((ir.Store(_, found), test)), ir.Apply() as label, ir.Const(str()) as text
-        ) if runs(test, memory.stands) and runs(label, Matches.labels):
-            either = internal(Matches.labels_or, [MATCH, STRING], STRING, batched=True)
+        case ir.Choose(ir.Sequence((ir.Store(_, found), test)), ir.Apply() as label, text) if (
+            runs(test, memory.stands) and runs(label, Matches.labels) and _is_harmless(text)
+        ):
+            either = internal(Matches.labels_or, [MATCH, _TEXTS], STRING, batched=True)
             return ir.Apply(either, (found, text), label.span)
     return None
 
 
-def pack_entries(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement | None:
-    """A bundle of one codebook's entries under constant sign-flip roles is one gather and sum."""
-    if not isinstance(node, ir.Apply) or not runs(node, algebra.bundle) or len(node.args) < 2:
-        return None
-    world = node.world or facts.world
-    roles: list[ir.Expr] = []
-    labels: list[ir.Expr] = []
-    books: list[object] = []
-    for part in node.args:
-        match part:
-            case ir.Apply(
-                _,
-                (ir.Once() as role, ir.Apply(_, (ir.Const(book), ir.Load() as label)) as entry),
-                _,
-                own,
-            ) if runs(part, algebra.bind) and runs(entry, memory.entry) and facts.is_pure(entry):
-                roles, labels, books = [*roles, role], [*labels, label], [*books, book]
-                world = own or world
-            case _:
-                return None
-    if world.binding is not SCHEMES["sign-flip"] or any(book is not books[0] for book in books):
-        return None
-    params = [Param(T), Param(T), *[Param(STRING, each=True)] * len(roles)]
-    builtin = internal(fused.pack_entries, params, VECTOR, batched=True)
-    args = fused.masks_of(roles, node.span), ir.Const(books[0]), *labels
-    return ir.Try(ir.Apply(builtin, args, node.span), node)
-
-
-def select_stacked(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement | None:
-    """A `select` of two lists that are written out needs no list for each row."""
+def _bound_entry(node: ir.Statement, facts: Facts) -> tuple[ir.Expr, Any, ir.Expr] | None:
+    """The constant role, the codebook and the label of `bind(role, Book[label])` by sign-flip."""
     match node:
-        case ir.Apply(builtin, (ir.Apply(first, scores), ir.Apply(second, options)), span) if (
-            builtin.run is algebra.select
-            and builtin.returns == VECTOR
-            and first.name == second.name == "_pack"
-            and len(scores) == len(options)
-            and not facts.world.backend.is_foreign
+        case ir.Apply(_, (ir.Once() as role, ir.Apply(_, (ir.Const(book), label)) as entry)) if (
+            runs(node, algebra.bind)
+            and runs(entry, memory.entry)
+            and (node.env or facts.env).binding is SCHEMES["sign-flip"]
         ):
-            params = [Param(NUMBER, each=True)] * len(scores) + [Param(VECTOR)] * len(options)
-            return ir.Apply(
-                internal(fused.select, params, VECTOR, batched=True), (*scores, *options), span
-            )
+            return role, book, label
     return None
 
 
-RULES: tuple[Rule, ...] = (inline, once, label_or, pack_entries, select_stacked)
+def pack_entries(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement | None:
+    """In a pure bundle, each run of a codebook's entries under constant roles is one gather."""
+    if not isinstance(node, ir.Apply) or not runs(node, algebra.bundle):
+        return None
+    terms = [(part, _bound_entry(part, facts)) for part in node.args]
+    if sum(bound is not None for _, bound in terms) < 2 or not all(
+        isinstance(part, ir.Const | ir.Once | ir.Load | ir.LoadGlobal) or facts.is_pure(part)
+        for part in ir.walk(node)
+    ):
+        return None
+    total: list[ir.Expr] = []  # the sum so far, if any, so that terms add up in the order written
+    for _, run in groupby(terms, lambda term: term[1] and id(term[1][1])):
+        parts, bounds = zip(*run, strict=True)
+        if bounds[0] is None or (total and facts.env.backend.is_torch):  # it may have a gradient
+            total = [node._replace(args=(*total, *parts))]
+            continue
+        roles, books, labels = zip(*bounds, strict=True)
+        params: list[Any] = [T, T, *[_TEXTS] * len(labels), *[VECTOR] * len(total)]
+        args = fused.masks_of(roles, node.span), ir.Const(books[0]), *labels, *total
+        gather = internal(fused.pack_entries, params, VECTOR, batched=True)
+        total = [ir.Apply(gather, args, node.span)]
+    return ir.Try(total[0], node)
+
+
+RULES: tuple[Rule, ...] = (inline, once, label_or, pack_entries)
 
 
 def simplify(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement:

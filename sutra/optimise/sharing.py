@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 
-from sutra import ir
+from sutra.ir import nodes as ir
 from sutra.optimise.facts import Scope
 from sutra.optimise.numbering import Numbering, always_run
 

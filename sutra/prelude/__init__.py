@@ -1,6 +1,7 @@
 """Everything that a program can use without declaring it. Importing a topic declares it."""
 
-from sutra.prelude import (
+from sutra.ir.operations import PRELUDE
+from sutra.prelude import (  # noqa: F401
     algebra,
     collections,
     graphs,
@@ -8,25 +9,9 @@ from sutra.prelude import (
     numbers,
     patterns,
     probes,
-    slates,
+    stores,
     text,
     truth,
-    writes,
-)
-from sutra.prelude.builtin import PRELUDE
-
-TOPICS = (
-    numbers,
-    truth,
-    text,
-    patterns,
-    collections,
-    algebra,
-    memory,
-    graphs,
-    writes,
-    slates,
-    probes,
 )
 
-__all__ = ["PRELUDE", "TOPICS"]
+__all__ = ["PRELUDE"]

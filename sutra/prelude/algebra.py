@@ -6,85 +6,88 @@ from typing import Any
 
 import numpy as np
 
-from sutra import traced
-from sutra.prelude.builtin import Param, Topic, costing
+from sutra.core.types import FUZZY, INT, NUMBER, STRING, VECTOR, list_of
+from sutra.ir.operations import Param, Topic, costing
 from sutra.prelude.collections import position
-from sutra.traced import Fuzzy
-from sutra.types import FUZZY, INT, NUMBER, STRING, VECTOR, list_of
-from sutra.world import World
-from sutra_runtime import arrays
+from sutra.values import gradients
+from sutra.values.environment import Environment
+from sutra.values.gradients import Fuzzy
 from sutra_runtime.algebra import roles, vectors
 from sutra_runtime.algebra.binding import SCHEMES, key_for
 from sutra_runtime.algebra.spelling import spelling
-from sutra_runtime.arrays import Floats
-from sutra_runtime.backend import library, like
+from sutra_runtime.core import arrays
+from sutra_runtime.core.arrays import Floats
+from sutra_runtime.core.backend import library, like
 from sutra_runtime.faults import Fault
 
-builtin = Topic("Algebra", native=True)
+binding = Topic("Binding", native=True)
+builtin = Topic("Vectors", native=True)
 
 _ONE = {"v": VECTOR}
 _TWO = {"a": VECTOR, "b": VECTOR}
 _FACTOR = Param(NUMBER, each=True)
-_ROTATION, _SIGN_FLIP = SCHEMES["rotation"], SCHEMES["sign-flip"]
+_ROTATION = SCHEMES["rotation"]
 _SHARP = 0.99
 
 
-@builtin("embed basis_vector", {"text": Param(STRING, each=True)}, VECTOR, batched=True, slow=True)
-def embed(world: World, text: list[str]) -> Floats:
+@binding("embed", {"text": Param(STRING, each=True)}, VECTOR, batched=True, slow=True)
+def embed(env: Environment, text: list[str]) -> Floats:
     """The substrate's vector for a text: centred and of length 1, unless the run is raw."""
-    return world.embed(text)
+    return env.embed(text)
 
 
 @builtin("spelling", {"text": Param(STRING, each=True)}, VECTOR, batched=True)
-def spelt(world: World, text: list[str]) -> Floats:
+def spelt(env: Environment, text: list[str]) -> Floats:
     """The bundle of the text's character trigrams, of length 1."""
-    return spelling(text, world.space.width)
+    return spelling(text, env.space.width)
 
 
-@builtin("bind", {"role": VECTOR, "filler": VECTOR}, VECTOR, batched=True)
-def bind(world: World, role: Floats, filler: Floats) -> Floats:
+@binding("bind", {"role": VECTOR, "filler": VECTOR}, VECTOR, batched=True)
+def bind(env: Environment, role: Floats, filler: Floats) -> Floats:
     """File `filler` under `role`, with the program's binding scheme."""
-    return world.binding.bind(key_for(world.binding, role), filler)
+    return env.binding.bind(key_for(env.binding, role), filler)
 
 
-@builtin("unbind", {"role": VECTOR, "record": VECTOR}, VECTOR, batched=True)
-def unbind(world: World, role: Floats, record: Floats) -> Floats:
+@binding("unbind", {"role": VECTOR, "record": VECTOR}, VECTOR, batched=True)
+def unbind(env: Environment, role: Floats, record: Floats) -> Floats:
     """Recover what `record` holds under `role`; `snap` removes the crosstalk."""
-    return world.binding.unbind(key_for(world.binding, role), record)
+    return env.binding.unbind(key_for(env.binding, role), record)
 
 
-@builtin("rotate", {"role": VECTOR, "v": VECTOR}, VECTOR, batched=True)
+@binding("rotate", {"role": VECTOR, "v": VECTOR}, VECTOR, batched=True)
 def rotate(role: Floats, v: Floats) -> Floats:
     """Bind by rotation, whatever the scheme. It does not commute or cancel, so it nests."""
     return _ROTATION.bind(key_for(_ROTATION, role), v)
 
 
-@builtin("unrotate", {"role": VECTOR, "v": VECTOR}, VECTOR, batched=True)
+@binding("unrotate", {"role": VECTOR, "v": VECTOR}, VECTOR, batched=True)
 def unrotate(role: Floats, v: Floats) -> Floats:
     """Undo `rotate`."""
     return _ROTATION.unbind(key_for(_ROTATION, role), v)
 
 
-@builtin("bundle", {"parts": Param(VECTOR, many=True)}, VECTOR, batched=True)
+@binding("bundle", {"parts": Param(VECTOR, many=True)}, VECTOR, batched=True)
 def bundle(*parts: Floats) -> Floats:
     """The plain sum, so that length tells how much is in it."""
     return vectors.bundle(parts)
 
 
-@builtin("bundle", {"parts": list_of(VECTOR)}, VECTOR)
+@binding("bundle", {"parts": list_of(VECTOR)}, VECTOR)
 @costing(lambda _, parts: len(parts) >> 2)
-def bundle_list(world: World, parts: Sequence[Floats]) -> Floats:
-    return vectors.bundle(parts) if parts else zero_vector(world)
+def bundle_list(env: Environment, parts: Sequence[Floats]) -> Floats:
+    return vectors.bundle(parts) if parts else zero_vector(env)
 
 
 @builtin("zero_vector", {}, VECTOR)
-def zero_vector(world: World) -> Floats:
+def zero_vector(env: Environment) -> Floats:
     """All zeros: the empty bundle."""
-    return np.zeros((1, world.space.width), np.float32)
+    return np.zeros((1, env.space.width), np.float32)
 
 
 def _measure(name: str, params: dict[str, Any], doc: str, measure: Any) -> None:
-    builtin(name, params, NUMBER, doc, batched=True)(lambda *rows: traced.numbers(measure(*rows)))
+    builtin(name, params, NUMBER, doc, batched=True)(
+        lambda *rows: gradients.numbers(measure(*rows))
+    )
 
 
 _measure("similarity", _TWO, "The cosine, or 0 if either is zero.", vectors.similarity)
@@ -96,7 +99,7 @@ _measure("magnitude", _ONE, "The Euclidean length.", vectors.magnitude)
 @builtin("==", _TWO, FUZZY, batched=True)
 def alike(a: Floats, b: Floats) -> list[Fuzzy]:
     """The cosine, as a truth value."""
-    return list(map(traced.fuzzy, traced.numbers(vectors.similarity(a, b))))
+    return list(map(gradients.fuzzy, gradients.numbers(vectors.similarity(a, b))))
 
 
 @builtin("!=", _TWO, FUZZY, batched=True)
@@ -126,7 +129,7 @@ def reject(v: Floats, away: Floats) -> Floats:
 
 
 def _column(factors: list[float], beside: Floats) -> Any:
-    return like(traced.array(factors, np.float32), beside)[:, None]
+    return like(gradients.array(factors, np.float32), beside)[:, None]
 
 
 builtin("*", {**_ONE, "x": _FACTOR}, VECTOR, "Scale.", batched=True)(lambda v, x: v * _column(x, v))
@@ -139,7 +142,7 @@ builtin("/", {**_ONE, "x": _FACTOR}, VECTOR, "Scale down.", batched=True)(
 @builtin("[]", {**_ONE, "index": INT}, NUMBER, batched=True)
 def component(v: Floats, index: int) -> Any:
     """One component."""
-    return traced.numbers(v[:, position(index, v.shape[1])])
+    return gradients.numbers(v[:, position(index, v.shape[1])])
 
 
 @builtin("permute", {**_ONE, "shift": Param(INT, 1)}, VECTOR, batched=True)
@@ -149,35 +152,17 @@ def shift(v: Floats, shift: int) -> Floats:
     return rolled
 
 
-@builtin("permute", {**_ONE, "key": VECTOR}, VECTOR, batched=True)
-def flip(v: Floats, key: Floats) -> Floats:
-    """Flip signs by the key's mask, whatever the scheme. It is its own inverse."""
-    return _SIGN_FLIP.bind(key_for(_SIGN_FLIP, key), v)
-
-
-@builtin("permutation_key", {"name": STRING}, VECTOR)
-def role(world: World, name: str) -> Floats:
+@binding("permutation_key", {"name": STRING}, VECTOR)
+def role(env: Environment, name: str) -> Floats:
     """The ±1 vector that `role name;` declares."""
-    return roles.role(name, world.space.width)
-
-
-@builtin("identity_permutation", {}, VECTOR)
-def identity(world: World) -> Floats:
-    """The key that flips nothing."""
-    return zero_vector(world) + 1
-
-
-@builtin("compose", _TWO, VECTOR, batched=True)
-def compose(a: Floats, b: Floats) -> Floats:
-    """The key that flips as `a` and then `b` do."""
-    return flip(key_for(_SIGN_FLIP, a), b)
+    return roles.role(name, env.space.width)
 
 
 def _weights(scores: Sequence[float], options: Sequence[Any]) -> list[float]:
     if len(scores) != len(options) or not scores:
         title = f"`select` needs a score for each option, but has {len(scores)} for {len(options)}"
         raise Fault("bad-value", title)
-    return traced.numbers(vectors.softmax(traced.array(scores, np.float64)))
+    return gradients.numbers(vectors.softmax(gradients.array(scores, np.float64)))
 
 
 @builtin("select", {"scores": list_of(FUZZY), "options": list_of(VECTOR)}, VECTOR)

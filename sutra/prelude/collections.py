@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sutra.persistent import SHORT, Patched, Prefix, Versioned
-from sutra.prelude.builtin import Param, Topic, copying, costing, scanning
-from sutra.types import BOOL, INT, NUMBER, STRING, K, T, V, list_of, map_of
-from sutra.values import VectorMap, show_item
+from sutra.core.types import BOOL, INT, NUMBER, STRING, K, T, V, list_of, map_of
+from sutra.ir.operations import Param, Topic, copying, costing, scanning
+from sutra.values.kinds import VectorMap, show_item
+from sutra.values.persistent import SHORT, Patched, Prefix, Versioned
 from sutra_runtime.faults import Fault, did_you_mean, quote
 
 builtin = Topic("Lists and maps")

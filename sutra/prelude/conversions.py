@@ -4,11 +4,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from sutra.prelude import memory, numbers, text, truth
-from sutra.prelude.builtin import Builtin, Param, internal
-from sutra.traced import Fuzzy
-from sutra.types import (
-    AXON,
+from sutra.core.types import (
     BOOKS,
     BOOL,
     CODEBOOK,
@@ -21,13 +17,14 @@ from sutra.types import (
     NUMBER,
     STRING,
     VECTOR,
-    VECTOR_DICT,
     Type,
     array_of,
     list_of,
 )
-from sutra.values import Slate
-from sutra.world import World
+from sutra.ir.operations import Builtin, Param, internal
+from sutra.prelude import memory, numbers, text, truth
+from sutra.values.environment import Environment
+from sutra.values.gradients import Fuzzy
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches, Ranking
@@ -40,8 +37,8 @@ def _table(*rows: tuple[Type, Type, Any], batched: bool = False) -> Table:
     return {(a, b): internal(run, [a], b, batched=batched) for a, b, run in rows}
 
 
-def _search_nodes(world: World, nodes: Nodes) -> Any:
-    return nodes.entries if nodes.home else world.codebook_of(()).entries
+def _search_nodes(env: Environment, nodes: Nodes) -> Any:
+    return nodes.entries if nodes.home else env.codebook_of(()).entries
 
 
 def _decided(p: float) -> bool:
@@ -55,13 +52,12 @@ IMPLICIT: Table = _table(
     (INT, NUMBER, float),
     (FUZZY, NUMBER, operator.pos),
     (BOOL, FUZZY, lambda b: Fuzzy(1 if b else -1)),
-    *((slate, VECTOR, lambda slate: slate.vector) for slate in (AXON, VECTOR_DICT)),
     *((book, CODEBOOK, lambda book: book) for book in BOOKS if book != CODEBOOK),
     *((book, ENTRIES, lambda book: book.entries) for book in BOOKS),
     (GRAPH, NODES, lambda graph: Nodes.of(graph.entries)),
     (NODES, ENTRIES, _search_nodes),
-    (list_of(STRING), ENTRIES, lambda world, texts: world.codebook_of(texts).entries),
-    (list_of(VECTOR), ENTRIES, lambda world, rows: memory.vector_list(world, rows).entries),
+    (list_of(STRING), ENTRIES, lambda env, texts: env.codebook_of(texts).entries),
+    (list_of(VECTOR), ENTRIES, lambda env, rows: memory.vector_list(env, rows).entries),
 ) | _table(
     (MATCH, STRING, Matches.labels),
     (MATCH, VECTOR, Matches.vectors),
@@ -71,7 +67,6 @@ IMPLICIT: Table = _table(
 
 # These apply only where one type is plainly wanted, so never to an operator's operands.
 ON_DEMAND: Table = _table(
-    *((VECTOR, slate, lambda vector: Slate(vector, {})) for slate in (AXON, VECTOR_DICT)),
     (INT, FUZZY, truth.degree),
     (NUMBER, FUZZY, truth.degree),
     (NODES, list_of(STRING), lambda nodes: tuple(nodes.names()[0])),
@@ -105,7 +100,7 @@ def of_record(source: Type, target: Type) -> Builtin | None:
 def each_item(conversion: Builtin) -> Builtin:
     """Convert every item of a list."""
 
-    def convert(world: World, items: Sequence[Any]) -> tuple[Any, ...]:
+    def convert(env: Environment, items: Sequence[Any]) -> tuple[Any, ...]:
         if type(items) is Ranking:
             whole = items.together()
         elif (
@@ -115,7 +110,7 @@ def each_item(conversion: Builtin) -> Builtin:
         ):
             whole = first.join(items)
         else:
-            context = (world,) if conversion.needs_world else ()
+            context = (env,) if conversion.needs_env else ()
             converted = [conversion.run(*context, item) for item in items]
             return tuple([item[0] if isinstance(item, list) else item for item in converted])
         if not len(whole):
@@ -125,10 +120,10 @@ def each_item(conversion: Builtin) -> Builtin:
             done.split() if type(done) is Nodes else done if type(done) is list else done[:, None]
         )
 
-    def labels(world: World, lists: list[Sequence[Any]]) -> list[tuple[Any, ...]]:
+    def labels(env: Environment, lists: list[Sequence[Any]]) -> list[tuple[Any, ...]]:
         """A ranking's labels are a run of its search's."""
         return [
-            r.home.label_tuple[r.start : r.stop] if type(r) is Ranking else convert(world, r)
+            r.home.label_tuple[r.start : r.stop] if type(r) is Ranking else convert(env, r)
             for r in lists
         ]
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from sutra.core.types import BOOL, ENTRIES, MATCH, VECTOR, T
+from sutra.ir.operations import PRELUDE, internal
 from sutra.prelude import memory
-from sutra.prelude.builtin import PRELUDE, internal
-from sutra.types import BOOL, ENTRIES, MATCH, VECTOR, T
-from sutra.world import World
+from sutra.values.environment import Environment
 from sutra_runtime.algebra import roles
 from sutra_runtime.algebra.binding import SCHEMES
-from sutra_runtime.arrays import Floats
+from sutra_runtime.core.arrays import Floats
 from sutra_runtime.decoding.bundles import Reader
 from sutra_runtime.decoding.roles import Role
 from sutra_runtime.memory import snap
@@ -38,15 +38,15 @@ def _book(place: Place | None) -> Book | None:
     return first if isinstance(first, Book) else None
 
 
-def _entries(world: World, place: Place) -> Entries:
+def _entries(env: Environment, place: Place) -> Entries:
     match place:
         case Book():
             return place.entries
         case (Graph() as graph, relation):
             return graph.having(relation).entries
         case tuple():
-            return world.codebook_of(place).entries
-    return world.literals
+            return env.codebook_of(place).entries
+    return env.literals
 
 
 class Pairing:
@@ -59,23 +59,23 @@ class Pairing:
         self.changes = any(book.changes for pair in pairs if (book := _book(pair.place)))
         self.reader = cache(self._reader)
 
-    def _reader(self, world: World) -> Reader:
-        places: dict[Any, list[Any]] = {(world.binding, name): [] for name in self._declared}
+    def _reader(self, env: Environment) -> Reader:
+        places: dict[Any, list[Any]] = {(env.binding, name): [] for name in self._declared}
         for rotates, role, place in self._pairs:
-            if (book := _book(place)) and book.space is not world.space:
+            if (book := _book(place)) and book.space is not env.space:
                 continue
             for name in self._declared if role is None else [role]:
-                own = places.setdefault((_ROTATION if rotates else world.binding, name), [])
-                own.append(None if place is None else partial(_entries, world, place))
-        width = world.space.width
+                own = places.setdefault((_ROTATION if rotates else env.binding, name), [])
+                own.append(None if place is None else partial(_entries, env, place))
+        width = env.space.width
         return Reader([Role(b, roles.role(name, width), own) for (b, name), own in places.items()])
 
 
 def snap_field(
-    world: World, role: Any, bundle: Any, where: Entries, pairing: Pairing, rotates: bool
+    env: Environment, role: Any, bundle: Any, where: Entries, pairing: Pairing, rotates: bool
 ) -> Any:
-    binding = _ROTATION if rotates else world.binding
-    return pairing.reader(world).read(binding, role, bundle, where)
+    binding = _ROTATION if rotates else env.binding
+    return pairing.reader(env).read(binding, role, bundle, where)
 
 
 def snap_text(v: Floats, where: Entries) -> Matches:
@@ -88,9 +88,11 @@ def snap_unbound(v: Floats, where: Entries, at_least: float | None, by: str) -> 
 
 
 SNAP_UNBOUND = PRELUDE["snap"][0]._replace(run=snap_unbound)
-_SNAP = {"name": "snap", "topic": memory.builtin.title, "batched": True, "searches": True}
-SNAP_TEXT = internal(snap_text, [VECTOR, ENTRIES], MATCH)._replace(**_SNAP)  # type: ignore[arg-type]
-SNAP_FIELD = internal(snap_field, [VECTOR, VECTOR, ENTRIES, T, BOOL], MATCH)._replace(
-    **_SNAP,  # type: ignore[arg-type]
-    native=True,  # so that each of a tensor's fields is asked of the same object
+SNAP_TEXT, SNAP_FIELD = (
+    internal(run, params, MATCH, batched=True, searches=True, **traits)._replace(name="snap")
+    for run, params, traits in (
+        (snap_text, [VECTOR, ENTRIES], {"merges": True}),
+        # It is native so that each of a tensor's fields is asked of the same object.
+        (snap_field, [VECTOR, VECTOR, ENTRIES, T, BOOL], {"decodes": True, "native": True}),
+    )
 )

@@ -3,9 +3,7 @@
 import operator
 from typing import Any
 
-from sutra.prelude.builtin import Param, Topic
-from sutra.prelude.memory import LABEL
-from sutra.types import (
+from sutra.core.types import (
     BOOL,
     CODEBOOK,
     GRAPH,
@@ -17,6 +15,8 @@ from sutra.types import (
     Type,
     list_of,
 )
+from sutra.ir.operations import Param, Topic
+from sutra.prelude.memory import LABEL
 from sutra_runtime.memory.displacement import consistency, predict
 from sutra_runtime.memory.graph import Graph, Nodes, as_graph
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sutra.prelude.builtin import REQUIRED, Param, Topic, copying
-from sutra.types import (
+from sutra.core.types import (
     BOOL,
     CODEBOOK,
     ENTRIES,
@@ -18,24 +17,23 @@ from sutra.types import (
     VECTOR,
     list_of,
 )
-from sutra.values import VectorMap
-from sutra.world import World
-from sutra_runtime.arrays import Floats, lengths
-from sutra_runtime.backend import concatenate, on_host
+from sutra.ir.operations import REQUIRED, Param, Topic, copying
+from sutra.values.environment import Environment
+from sutra.values.kinds import VectorMap
+from sutra_runtime.core.arrays import Floats, lengths
+from sutra_runtime.core.backend import concatenate, on_host
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory import learned, rank, snap
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries, VectorList, blend, check_view
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Matches, unjudged
-from sutra_runtime.search.collection import Collection
-from sutra_runtime.search.planner import search
-from sutra_runtime.search.query import Query, directions
+from sutra_runtime.search.query import directions
 
 _KEYS = "the map's keys"
 
-builtin = Topic("Memory")
+builtin = Topic("Search")
 
-_AT_LEAST = Param(NUMBER, None, named=True)
+AT_LEAST = Param(NUMBER, None, named=True)
 _APPROXIMATE = Param(BOOL, False)
 LABEL = Param(STRING, each=True, verify=lambda book, label: book.ids([label]))
 _MATCH = {"m": MATCH}
@@ -48,10 +46,11 @@ _COMBINE = Param(STRING, "bundle", named=True, vet=learned.way)
 
 @builtin(
     "snap",
-    {"v": VECTOR, "where": ENTRIES, "at_least": _AT_LEAST, "by": _BY},
+    {"v": VECTOR, "where": ENTRIES, "at_least": AT_LEAST, "by": _BY},
     MATCH,
     batched=True,
     searches=True,
+    merges=True,
 )
 def snap_vector(v: Floats, where: Entries, at_least: float | None, by: str) -> Matches:
     """Which entry is this, under the noise? With `at_least`, which entry means about this, with
@@ -61,7 +60,7 @@ def snap_vector(v: Floats, where: Entries, at_least: float | None, by: str) -> M
 
 @builtin(
     "snap",
-    {"text": _TEXT, "where": ENTRIES, "at_least": _AT_LEAST, "by": _BY._replace(default=REQUIRED)},
+    {"text": _TEXT, "where": ENTRIES, "at_least": AT_LEAST, "by": _BY._replace(default=REQUIRED)},
     MATCH,
     batched=True,
     searches=True,
@@ -71,19 +70,6 @@ def snap_text(text: list[str], where: Entries, at_least: float | None, by: str) 
     space, where = where.book.space, where.by(by)
     queries = blend(by, lambda: space.embed(text), text, space.width)
     return snap.snap(queries, where, at_least, are_texts=True)
-
-
-@builtin("snap", {"v": VECTOR, "at_least": _AT_LEAST}, MATCH, batched=True, searches=True)
-def snap_to_literals(world: World, v: Floats, at_least: float | None) -> Matches:
-    """Snap to the texts that the program embeds as literals."""
-    return snap.snap(v, literals(world), at_least)
-
-
-def literals(world: World) -> Entries:
-    if not world.literal_texts:
-        help = "say where to search, as in `snap(v, Words)`"
-        raise Fault("empty", "the program embeds no literal text to snap to", help)
-    return world.literals
 
 
 builtin(
@@ -121,18 +107,6 @@ builtin(
     `direction`, best first. That cosine is the score.""",
     batched=True,
 )(rank.cone)
-
-
-@builtin("argmax_cosine", {"v": VECTOR, "candidates": list_of(VECTOR)}, VECTOR, batched=True)
-def argmax_cosine(v: Floats, candidates: Sequence[Floats]) -> Floats:
-    """The candidate with the highest cosine, without judging it. The first wins a tie."""
-    if not candidates:
-        raise Fault("empty", "there are no candidates to pick from")
-    rows = np.concatenate(candidates)
-    if (pointing := rows.any(axis=1)).any():
-        rows = rows[pointing]
-    best = search(Collection.of(rows), Query(directions(v, "the query"), 1))
-    return rows.take(best.entries[:, 0], axis=0)
 
 
 for _name, _type, _doc, _read in (
@@ -177,7 +151,9 @@ builtin("length", {"items": CODEBOOK}, INT)(lambda book: len(book.entries.ids))
     {"labels": list_of(STRING), "examples": list_of(STRING), "combine": _COMBINE},
     CODEBOOK,
 )
-def learn(world: World, labels: Sequence[str], examples: Sequence[Any], combine: str) -> Codebook:
+def learn(
+    env: Environment, labels: Sequence[str], examples: Sequence[Any], combine: str
+) -> Codebook:
     """An entry for each label, learnt from the vectors or texts beside it. Those that share a label
     combine by `"bundle"`, `"examples"` or `"discriminant"`."""
     if len(labels) != len(examples) or not labels:
@@ -188,13 +164,13 @@ def learn(world: World, labels: Sequence[str], examples: Sequence[Any], combine:
     given: Any = list(examples) if isinstance(examples[0], str) else np.concatenate(list(examples))
     if isinstance(given, np.ndarray):
         directions(given, "an example")
-    return learned.way(combine)("the codebook", list(labels), given, world.space)
+    return learned.way(combine)("the codebook", list(labels), given, env.space)
 
 
 @builtin("codebook", {"labels": list_of(STRING)}, CODEBOOK)
-def codebook(world: World, labels: Sequence[str]) -> Codebook:
+def codebook(env: Environment, labels: Sequence[str]) -> Codebook:
     """An entry for each text."""
-    return Codebook("the codebook", labels, world.space)
+    return Codebook("the codebook", labels, env.space)
 
 
 def stands(m: Matches) -> Any:
@@ -214,16 +190,18 @@ def node_vector(nodes: Nodes) -> Floats:
     return nodes.home.vectors(nodes.ids)
 
 
-def vector_list(world: World, rows: Sequence[Floats], name: str = "the list") -> VectorList:
-    stacked = on_host(concatenate(rows)) if rows else np.empty((0, world.space.width), np.float32)
-    return VectorList(name, stacked, world.space)
+def vector_list(env: Environment, rows: Sequence[Floats], name: str = "the list") -> VectorList:
+    stacked = on_host(concatenate(rows)) if rows else np.empty((0, env.space.width), np.float32)
+    return VectorList(name, stacked, env.space)
 
 
-def vector_map(world: World, keys: Sequence[Floats | str], values: tuple[Any, ...]) -> VectorMap:
+def vector_map(
+    env: Environment, keys: Sequence[Floats | str], values: tuple[Any, ...]
+) -> VectorMap:
     """A key may come as the text that is to be embedded."""
     texts = tuple(key if isinstance(key, str) else None for key in keys)
     written = [text for text in texts if text is not None]
-    embedded = iter(world.embed(written)[:, None] if written else ())
+    embedded = iter(env.embed(written)[:, None] if written else ())
     rows = [next(embedded) if isinstance(key, str) else key for key in keys]
     # In the order of their first components, equal vectors are neighbours.
     named = sorted(
@@ -231,29 +209,29 @@ def vector_map(world: World, keys: Sequence[Floats | str], values: tuple[Any, ..
     )
     for (_, one, i), (_, other, j) in pairwise(named):
         if one != other and _are_same(rows[i], rows[j]).any():
-            raise twin_keys(world, one, other)
-    return VectorMap(vector_list(world, rows, _KEYS), values, texts)
+            raise twin_keys(env, one, other)
+    return VectorMap(vector_list(env, rows, _KEYS), values, texts)
 
 
 def _are_same(keys: Floats, key: Floats) -> np.ndarray:
     return lengths(keys - key) <= 1e-5 * lengths(key)
 
 
-def twin_keys(world: World, one: str, other: str) -> Fault:
-    title = f"{world.space.name} cannot tell the keys {quote(one)} and {quote(other)} apart"
+def twin_keys(env: Environment, one: str, other: str) -> Fault:
+    title = f"{env.space.name} cannot tell the keys {quote(one)} and {quote(other)} apart"
     return Fault("twins", title, "use `string` keys, or the entries of a codebook, which differ")
 
 
 @copying
-def with_vector_key(world: World, map: VectorMap, key: Floats | str, value: Any) -> VectorMap:
+def with_vector_key(env: Environment, map: VectorMap, key: Floats | str, value: Any) -> VectorMap:
     """Replace the value of that very key, or else add one."""
-    text, key = (key, world.embed([key])) if isinstance(key, str) else (None, key)
+    text, key = (key, env.embed([key])) if isinstance(key, str) else (None, key)
     keys = map.keys.vectors(map.keys.entries.ids)
     is_same = _are_same(keys, on_host(key))
     for earlier in (map.texts[i] for i in np.flatnonzero(is_same)):
         if text is not None and earlier not in (None, text):
-            raise twin_keys(world, earlier or "", text)
+            raise twin_keys(env, earlier or "", text)
     others = np.flatnonzero(~is_same)
     values, texts = ([column[i] for i in others] for column in (map.values, map.texts))
-    kept = vector_list(world, [keys[others], key], _KEYS)
+    kept = vector_list(env, [keys[others], key], _KEYS)
     return VectorMap(kept, (*values, value), (*texts, text))

@@ -5,9 +5,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from sutra import traced
-from sutra.prelude.builtin import Topic
-from sutra.types import BOOL, INT, MAX_INT, NUMBER, STRING
+from sutra.core.types import BOOL, INT, MAX_INT, NUMBER, STRING
+from sutra.ir.operations import Topic
+from sutra.values import gradients
 from sutra_runtime.faults import Fault
 
 builtin = Topic("Numbers")
@@ -93,11 +93,11 @@ for _name, _doc in {
     **dict.fromkeys(("sinh", "cosh", "tanh"), "Hyperbolic function."),
 }.items():
     builtin(f"Math.{_name}", {"x": NUMBER}, NUMBER, _doc)(
-        _checked(traced.function(getattr(math, _name), _name), f"Math.{_name}")
+        _checked(gradients.function(getattr(math, _name), _name), f"Math.{_name}")
     )
 
 builtin("Math.pow", {"x": NUMBER, "y": NUMBER}, NUMBER, "`x` to the power `y`.")(
-    _checked(traced.function(math.pow, "pow"), "Math.pow")
+    _checked(gradients.function(math.pow, "pow"), "Math.pow")
 )
 builtin("Math.PI", {}, NUMBER, "3.14159...")(lambda: math.pi)
 

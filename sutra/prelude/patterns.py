@@ -5,10 +5,10 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from sutra.prelude.builtin import Param, Topic, costing
+from sutra.core.types import BOOL, STRING, Type, list_of
+from sutra.ir.operations import Param, Topic, costing
 from sutra.prelude.collections import MAX_ITEMS, check_length
 from sutra.prelude.text import check_size
-from sutra.types import BOOL, STRING, Type, list_of
 from sutra_runtime.faults import Fault, quote
 
 builtin = Topic("Regular expressions")

@@ -1,13 +1,19 @@
 """Probes: reading a language model's state."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from sutra.prelude.builtin import Param, Topic
-from sutra.types import INT, MATCH, PROBE, STRING, VECTOR, Type, list_of
-from sutra_runtime.arrays import Floats
+from sutra.core.types import INT, MATCH, PROBE, STRING, VECTOR, Type, list_of
+from sutra.ir.operations import Param, Topic
+from sutra_runtime.core.arrays import Floats
 from sutra_runtime.memory.matches import Matches, unjudged
 from sutra_runtime.probe.extraction import extract
-from sutra_runtime.probe.probe import Probe
+
+if TYPE_CHECKING:
+    from sutra_runtime.probe.probe import Probe
 
 builtin = Topic("Probes")
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sutra.prelude.builtin import Param, Topic, copying, scanning
+from sutra.core.types import BOOL, INT, NUMBER, STRING, VOID, T, list_of
+from sutra.ir.operations import Param, Topic, copying, scanning
 from sutra.prelude.collections import MAX_ITEMS, check_length, contains
-from sutra.types import BOOL, INT, NUMBER, STRING, VOID, T, list_of
-from sutra.values import plain, show
+from sutra.values.kinds import plain, show
 from sutra_runtime.faults import Fault, quote
 
 builtin = Topic("Text")
@@ -67,7 +67,9 @@ def replace(text: str, old: str, new: str) -> str:
 
 builtin("lower", {"text": STRING}, STRING, "In lower case.")(scanning(str.lower))
 builtin("upper", {"text": STRING}, STRING, "In upper case.")(scanning(str.upper))
-builtin("trim", {"text": STRING}, STRING, "Without the white space at its ends.")(str.strip)
+builtin("trim", {"text": STRING}, STRING, "Without the white space at its ends.", may_fail=False)(
+    str.strip
+)
 _PART = {"text": STRING, "part": STRING}
 builtin("contains", _PART, BOOL, "Whether `part` is in the text.")(contains)
 builtin("starts_with", _PART, BOOL, "Whether the text starts with `part`.")(str.startswith)
@@ -84,23 +86,6 @@ def number(text: str) -> float:
     if not is_number(text):
         raise Fault("bad-value", f"{quote(text)} is not a number", "handle it with `?? fallback`")
     return float(text)
-
-
-for _name, _params, _returns, _doc, _run in (
-    ("make_string", {"s": STRING}, STRING, "The same string.", lambda s: s),
-    ("int_to_string", {"n": NUMBER}, STRING, "The number, as in a template.", text_of),
-    ("string_concat", {"s": STRING, "t": STRING}, STRING, "`s + t`.", concatenate),
-    ("string_length", {"s": STRING}, INT, "`length(s)`.", len),
-    (
-        "string_char_at",
-        {"s": STRING, "i": INT},
-        INT,
-        "The code point at a position, or 0 outside the string.",
-        lambda s, i: ord(s[i]) if 0 <= i < len(s) else 0,
-    ),
-):
-    _method = f" .{_name}()" if _name.startswith("string_") else ""
-    builtin(f"{_name} String.{_name}{_method}", _params, _returns, _doc)(_run)
 
 
 @builtin("print", {"value": T}, VOID, prints=True)

@@ -2,9 +2,9 @@
 
 import operator
 
-from sutra.prelude.builtin import Param, Topic
-from sutra.traced import Fuzzy, fuzzy
-from sutra.types import BOOL, FUZZY, STRING, VOID
+from sutra.core.types import BOOL, FUZZY, STRING, VOID
+from sutra.ir.operations import Param, Topic
+from sutra.values.gradients import Fuzzy, fuzzy
 from sutra_runtime.faults import Fault
 
 builtin = Topic("Truth")

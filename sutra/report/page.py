@@ -6,16 +6,16 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from sutra.report import sheets
-from sutra_runtime.arrays import Floats, unit
-from sutra_runtime.sheets import Sheet
+from sutra.report import wording
+from sutra_runtime.core.arrays import Floats, unit
+from sutra_runtime.core.measurements import ResultTable
 from sutra_runtime.validation.report import Report
 
 
 @cache
 def _template(name: str) -> Any:
     pages = Environment(loader=PackageLoader(__package__, ""), autoescape=True, trim_blocks=True)
-    pages.globals |= {"sheets": sheets, "text": sheets.text}
+    pages.globals |= {"wording": wording, "text": wording.text}
     return pages.get_template(name)
 
 
@@ -26,11 +26,11 @@ def render(reports: Sequence[Report]) -> str:
     return str(_template("page.html").render(parts))
 
 
-def tables(title: str, summary: Sequence[str], shown: Sequence[Sheet]) -> str:
+def tables(title: str, summary: Sequence[str], shown: Sequence[ResultTable]) -> str:
     return str(_template("page.html").render(title=title, summary=summary, shown=shown))
 
 
-def fragment(shown: Sequence[Sheet], summary: Sequence[str] = ()) -> str:
+def fragment(shown: Sequence[ResultTable], summary: Sequence[str] = ()) -> str:
     """Tables to put inside another page."""
     return str(_template("parts.html").module.fragment(shown, summary))
 

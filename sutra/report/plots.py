@@ -28,7 +28,7 @@ def _image(axes: Axes) -> str:
 
 def plots(report: Report) -> Iterator[tuple[str, str]]:
     """Each plot's caption and image."""
-    if report.sheet("capacity"):
+    if report.table("capacity"):
         axes = _axes("fields in one bundle", "share of fields")
         for key, column, label, style in (
             ("capacity", "nearest right", "nearest right", ":"),
@@ -37,9 +37,9 @@ def plots(report: Report) -> Iterator[tuple[str, str]]:
             ("raw_capacity", "snap right", "snap right, raw", "--"),
             ("vocabulary_capacity", "snap right", "snap right, your words", ".-"),
         ):
-            if sheet := report.sheet(key):
-                shares = [estimate.value for estimate in sheet.column(column)]
-                axes.plot(sheet.column("fields"), shares, style, label=label)
+            if table := report.table(key):
+                shares = [estimate.value for estimate in table.column(column)]
+                axes.plot(table.column("fields"), shares, style, label=label)
         axes.legend(frameon=False, fontsize="small")
         yield "Capacity", _image(axes)
     if report.cosines:
@@ -51,7 +51,7 @@ def plots(report: Report) -> Iterator[tuple[str, str]]:
         axes.set_xticks(np.linspace(-1, 1, 5))
         axes.legend(frameon=False, loc="upper left")
         yield "The spread of cosines", _image(axes)
-    if relations := report.sheet("relations"):
+    if relations := report.table("relations"):
         axes = _axes("consistency", "leave-one-out accuracy")
         axes.scatter(
             relations.column("consistency"), [a.value for a in relations.column("accuracy")], s=14

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sutra.report import sheets
-from sutra_runtime.sheets import Sheet
+from sutra.report import wording
+from sutra_runtime.core.measurements import ResultTable
 from sutra_runtime.validation.report import Report
 
 _MAX_ROWS = 70
@@ -16,24 +16,24 @@ _MAX_ROWS = 70
 _DETAIL = ("raw_capacity",)
 
 
-def _table(sheet: Sheet) -> Table:
+def _table(table: ResultTable) -> Table:
     """Every cell is a `Text`, which rich never reads as markup."""
-    table = Table(box=box.MARKDOWN)
-    for name in sheet.columns:
-        table.add_column(Text(sheets.text(name)), overflow="fold")
-    for row in sheet.rows[:_MAX_ROWS]:
-        table.add_row(*(Text(sheets.text(cell)) for cell in row))
-    return table
+    grid = Table(box=box.MARKDOWN)
+    for name in table.columns:
+        grid.add_column(Text(wording.text(name)), overflow="fold")
+    for row in table.rows[:_MAX_ROWS]:
+        grid.add_row(*(Text(wording.text(cell)) for cell in row))
+    return grid
 
 
-def tables(shown: Sequence[Sheet], summary: Sequence[str], width: int) -> str:
-    """The sheets that have rows, and then the lines of the summary."""
+def tables(shown: Sequence[ResultTable], summary: Sequence[str], width: int) -> str:
+    """The tables that have rows, and then the lines of the summary."""
     console = Console(width=width, color_system=None)
     with console.capture() as captured:
-        for sheet in shown:
-            if sheet.rows:
-                console.print(Text(f"## {sheet.title}\n{sheet.note}".rstrip()), _table(sheet))
-            if (more := len(sheet.rows) - _MAX_ROWS) > 0:
+        for table in shown:
+            if table.rows:
+                console.print(Text(f"## {table.title}\n{table.note}".rstrip()), _table(table))
+            if (more := len(table.rows) - _MAX_ROWS) > 0:
                 console.print(Text(f"{more:,} more are in --json and --html.\n"))
         console.print(Text("\n".join(summary)), soft_wrap=True)
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
@@ -42,16 +42,16 @@ def tables(shown: Sequence[Sheet], summary: Sequence[str], width: int) -> str:
 def render(reports: Sequence[Report], width: int) -> str:
     """One substrate's tables, or several side by side with what they make of the user's data."""
     if len(reports) > 1:
-        shown = [sheets.side_by_side(reports)] + [
-            sheet._replace(title=f"{sheet.title} on {sheets.text(report.substrate)}")
+        shown = [wording.side_by_side(reports)] + [
+            table._replace(title=f"{table.title} on {wording.text(report.substrate)}")
             for report in reports
-            for sheet in report.own_sheets
+            for table in report.own_tables
         ]
     else:
-        shown = [*reports[0].sheets, *reports[0].own_sheets, sheets.gates(reports[0])]
+        shown = [*reports[0].tables, *reports[0].own_tables, wording.gates(reports[0])]
     summary = [
         line
         for report in reports
-        for line in (sheets.verdict(report), *(f"  limit: {limit}" for limit in report.limits))
+        for line in (wording.verdict(report), *(f"  limit: {limit}" for limit in report.limits))
     ]
-    return tables([sheet for sheet in shown if sheet.key not in _DETAIL], summary, width)
+    return tables([table for table in shown if table.key not in _DETAIL], summary, width)

@@ -7,11 +7,11 @@ from typing import Any
 
 from lark import Token, Tree
 
-from sutra.diagnostics import Diagnostic, SutraError
-from sutra.source import Source, Span
-from sutra.stack import MAX_NESTING
+from sutra.core.diagnostics import Diagnostic, SutraError
+from sutra.core.recursion import MAX_NESTING
+from sutra.core.source import Source, Span
+from sutra.core.types import MAX_INT
 from sutra.syntax import tree as ast
-from sutra.types import MAX_INT
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\\": "\\", '"': '"', "'": "'"}
 _IN_TEMPLATES = {**_ESCAPES, "{": "{", "}": "}"}

@@ -6,11 +6,11 @@ from typing import Any
 
 from lark import Token, Tree
 
-from sutra import stack
-from sutra.scan import CLOSERS, COMMENT
-from sutra.source import Source
+from sutra.core import recursion
+from sutra.core.source import Source
 from sutra.syntax.layout import BLANK, BREAK, NOTHING, SPACE, Doc, Group, Indent, Remark, render
 from sutra.syntax.parse import parse, parser
+from sutra.syntax.scan import CLOSERS, COMMENT
 
 Node = Any  # one of Lark's trees, or a token
 
@@ -23,7 +23,7 @@ _COMPOUND = ("block", "if_", "loop", "foreach", "function", "record")
 
 
 def format_source(source: Source) -> str:
-    with stack.room:
+    with recursion.room:
         parse(source)  # for its diagnostics and its limits
         tree = parser(every_token=True).parse(source.text, "program")
         return render(_Formatter(source.text, tree).program(tree))

@@ -5,14 +5,14 @@ from functools import cache as once
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
-from sutra import foreign
-from sutra.diagnostics import Diagnostic, SutraError, in_order
-from sutra.source import Source, Span
-from sutra.stack import MAX_NESTING
+from sutra.core.diagnostics import Diagnostic, SutraError, in_order
+from sutra.core.recursion import MAX_NESTING
+from sutra.core.source import Source, Span
+from sutra.dialect import unsupported
 from sutra.syntax import tree as ast
 from sutra.syntax.build import Builder, too_deep
 from sutra_grammar import grammar
-from sutra_runtime import cache
+from sutra_runtime.core import cache
 from sutra_runtime.faults import Fault, listing
 
 _MAX_RECOVERIES = 20
@@ -68,7 +68,7 @@ def _parse(text: Span, rule: str) -> ast.Expr:
     except SutraError as error:
         problems = list(error.diagnostics)
     if problems:
-        raise SutraError(in_order(foreign.in_source(source) or problems))
+        raise SutraError(in_order(unsupported.in_source(source) or problems))
     return whole
 
 

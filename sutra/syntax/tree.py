@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from sutra.source import Span
+from sutra.core.source import Span
 
 
 class Name(NamedTuple):
@@ -224,3 +225,11 @@ class Function(NamedTuple):
 
 Declaration = Roles | Memory | Rows | Record | Setting | Function
 Statement = Variable | Block | If | Loop | Foreach | Return | Evaluate | Declaration
+
+
+def walk(root: object) -> Iterator[object]:
+    """Every node at or under `root`."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(node) if isinstance(node, tuple) else ()

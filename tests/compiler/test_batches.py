@@ -7,7 +7,7 @@ import pytest
 from programs import generate
 
 import sutra
-from sutra.runner import Inputs
+from sutra.driver.runner import Inputs
 
 DATA = Path(__file__).parents[1] / "corpus/data"
 ROWS = list(product(range(6), range(5)))

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import sutra
-from sutra_runtime import footprint
+from sutra_runtime.core import footprint
 
 HOARD = """
 function int main(int n) {

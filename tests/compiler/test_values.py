@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sutra
-from sutra.persistent import SHORT
+from sutra.values.persistent import SHORT
 
 
 def run(source, *args, **options):

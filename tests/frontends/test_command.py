@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -133,3 +134,7 @@ def test_csv_keeps_the_columns_and_defuses_formulas(run):
 def test_a_missing_column_is_named(run):
     result = run("--each", "-", input="a,b\n1,2\n")
     assert (result.returncode, 'there is no column "n"' in result.stderr) == (1, True)
+
+
+def test_the_version(command):
+    assert command("--version").stdout == f"sutra {version('sutra')}\n"

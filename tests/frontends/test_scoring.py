@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sutra.scoring import agrees
+from sutra.report.scoring import agrees
 
 ROUTER = """
 codebook Animals = ["cat", "dog", "horse"];

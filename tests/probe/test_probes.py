@@ -9,7 +9,7 @@ import pytest
 
 import sutra
 from sutra_runtime.faults import Fault
-from sutra_runtime.probe import analogies, drift, lessons, probe
+from sutra_runtime.probe import analogies, datasets, drift, probe
 from sutra_runtime.probe.concepts import Term
 from sutra_runtime.probe.evaluation import evaluate
 from sutra_runtime.probe.extraction import Extraction, Found
@@ -182,7 +182,7 @@ def test_own_examples(tmp_path, form):
         }
         return {"text": pet["text"], **more[form]}
 
-    examples = lessons.read_examples(jsonl(tmp_path / "pets.jsonl", map(row, PETS)))
+    examples = datasets.read_examples(jsonl(tmp_path / "pets.jsonl", map(row, PETS)))
     probe.train(GPT2, tmp_path / "p", examples[9:], Method())
     assert "I saw" not in (tmp_path / "p/probe.json").read_text()
     assert evaluate(probe.Probe("R", tmp_path / "p"), examples[:9]).figures["precision_at_1"] > 0.8
@@ -190,7 +190,7 @@ def test_own_examples(tmp_path, form):
 
 def test_examples_as_a_spreadsheet_saves_them(tmp_path):
     (tmp_path / "a.csv").write_text('My data\n\nText;Concepts\nA cat;"Pet, Small"\n')
-    (example,) = lessons.read_examples(tmp_path / "a.csv")
+    (example,) = datasets.read_examples(tmp_path / "a.csv")
     assert example.terms == (Term("", "", "pet"), Term("", "", "small"))
 
 
@@ -203,8 +203,8 @@ def test_questions(tmp_path):
         }
         for key, value in DOMAINS["capital"]
     ]
-    questions = lessons.read_questions(jsonl(tmp_path / "q.jsonl", rows))
-    grown = [example for question in questions for example in lessons.growing(question)]
+    questions = datasets.read_questions(jsonl(tmp_path / "q.jsonl", rows))
+    grown = [example for question in questions for example in datasets.growing(question)]
     assert [term.value for term in grown[3].terms] == ["capital", "france", "paris"]
     probe.train(GPT2, tmp_path / "p", grown, Method())
     report = drift.evaluate_questions(probe.Probe("R", tmp_path / "p"), questions).plain()

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sutra_runtime.algebra.binding import SCHEMES, key_for
 from sutra_runtime.algebra.roles import mask, role
 from sutra_runtime.algebra.vectors import bundle, sign, similarity
-from sutra_runtime.arrays import lengths, unit
+from sutra_runtime.core.arrays import lengths, unit
 from sutra_runtime.faults import Fault
 
 

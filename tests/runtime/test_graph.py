@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sutra_runtime.memory import edges
-from sutra_runtime.memory.edges import number
-from sutra_runtime.memory.graph import Graph, Nodes
+from sutra_runtime.memory.graph import Graph, Nodes, number
 from sutra_runtime.substrate.space import open_space
 
 NAMES = "abcdefg"

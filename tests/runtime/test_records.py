@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sutra_runtime.arrays import unit
+from sutra_runtime.core.arrays import unit
 from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Codebook

@@ -10,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 
-from sutra_runtime.arrays import lengths, unit
+from sutra_runtime.core.arrays import lengths, unit
 from sutra_runtime.faults import SetupFault, SutraWarning
 from sutra_runtime.substrate.names import ALIASES
 from sutra_runtime.substrate.space import calibration_texts, open_space

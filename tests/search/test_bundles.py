@@ -6,7 +6,7 @@ import pytest
 import sutra
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.algebra.roles import role
-from sutra_runtime.arrays import unit
+from sutra_runtime.core.arrays import unit
 from sutra_runtime.decoding import bundles
 from sutra_runtime.memory import snap
 from sutra_runtime.search import compiled

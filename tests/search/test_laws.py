@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from sutra_runtime.arrays import unit
+from sutra_runtime.core.arrays import unit
 from sutra_runtime.search import compiled
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.device import OnDevice
@@ -19,8 +19,8 @@ from sutra_runtime.search.quantised import Quantised
 from sutra_runtime.search.query import Cone, Euclidean, Excluding, Query
 from sutra_runtime.search.signs import SignGuess, Signs
 from sutra_runtime.search.topk import top_k
-from sutra_runtime.stores.books import StoredCodebook
-from sutra_runtime.stores.place import place_of
+from sutra_runtime.stores.codebooks import StoredCodebook
+from sutra_runtime.stores.location import location_of
 from sutra_runtime.stores.search import ServerScan, StoreIndex
 from sutra_runtime.stores.session import Session
 from sutra_runtime.substrate.space import open_space
@@ -62,7 +62,7 @@ def opened(request, tmp_path, kernels):
         place = (
             tmp_path / "s.db" if kind == "sqlite" else request.getfixturevalue("server").new_place()
         )
-        book = StoredCodebook("C", session.store(place_of(place), True), space, True)
+        book = StoredCodebook("C", session.store(location_of(place), True), space, True)
         session.open(space, "sign-flip")
         with session.transaction(write=True):
             book.add([str(i) for i in range(len(rows))], rows)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sutra_runtime.arrays import unit
+from sutra_runtime.core.arrays import unit
 from sutra_runtime.memory.codebook import Codebook, VectorList
-from sutra_runtime.memory.given import GivenSpace
+from sutra_runtime.memory.external import ExternalSpace
 from sutra_runtime.memory.rank import cone, nearest
 from sutra_runtime.memory.snap import snap
 from sutra_runtime.search.signs import Signs
@@ -149,6 +149,6 @@ def test_rankings_match_their_definitions(search):
 
 def test_euclidean_distances_hold_far_from_the_origin():
     points = np.float32([[100_000 + i, 100_000] for i in range(300)])
-    where = VectorList("points", points, GivenSpace("points", points)).entries
+    where = VectorList("points", points, ExternalSpace("points", points)).entries
     for i, (own, other) in enumerate(nearest(points, where, 2, "euclidean")):
         assert (own.ids()[0], own.scores[0], other.scores[0]) == (i, 0, 1)

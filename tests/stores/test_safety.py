@@ -7,8 +7,8 @@ import sys
 import pytest
 
 import sutra
-from sutra.options import Options
-from sutra.source import Source
+from sutra.core.options import Options
+from sutra.core.source import Source
 
 CROSS = """
 import sys, sutra

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import sutra
-from sutra_runtime import cache
+from sutra_runtime.core import cache
 from sutra_runtime.search import planner
 from sutra_runtime.search.hnsw import HnswGraph
 from sutra_runtime.stores import transfer
-from sutra_runtime.stores.place import place_of
+from sutra_runtime.stores.location import location_of
 from sutra_runtime.stores.search import StoreIndex
 
 SOURCE = """
@@ -31,7 +31,7 @@ def words(vocabulary, monkeypatch):
 def filled(place, words, minilm):
     edges = [(word, "all", "hub") for word in words] + [(w, "few", "hub") for w in words[::100]]
     edges += [(word, "third", "hub") for word in words[::3]]
-    transfer.load(place_of(place), transfer.Contents(edges, [], {}), minilm, "sign-flip")
+    transfer.load(location_of(place), transfer.Contents(edges, [], {}), minilm, "sign-flip")
     return sutra.compile(SOURCE, sources={"G": place})
 
 

@@ -8,11 +8,13 @@ import pytest
 from compiler.programs import generate
 from compiler.sentences import sentence
 
-from sutra import SutraError, stack
-from sutra.scan import COMMENT
-from sutra.source import Source, Span
+from sutra import SutraError
+from sutra.core import recursion
+from sutra.core.source import Source, Span
+from sutra.loader.source import read_source
 from sutra.syntax.format import format_source
 from sutra.syntax.parse import parse, parser
+from sutra.syntax.scan import COMMENT
 
 ROOT = Path(__file__).parents[2]
 FILLERS = [
@@ -44,7 +46,7 @@ def formatted(text):
 
 def assert_kept(text):
     once = formatted(text)
-    with stack.room:
+    with recursion.room:
         assert shape(parse(Source("", once))) == shape(parse(Source("", text)))
     assert comments(once) == comments(Source("", text).text)
     assert formatted(once) == once
@@ -54,7 +56,7 @@ def test_on_the_corpus_and_the_examples():
     done = 0
     for path in [*ROOT.glob("tests/corpus/*/*.su"), *ROOT.glob("examples/*.su")]:
         try:
-            parse(source := Source.read(path))
+            parse(source := read_source(path))
         except SutraError:
             continue
         assert_kept(source.text)

@@ -8,9 +8,9 @@ import pytest
 from pygments.lexers import get_lexer_for_filename
 from pygments.token import Error, Keyword, Operator
 
-from sutra import scan
+from sutra.core.types import GENERIC, NAMED
+from sutra.syntax import scan
 from sutra.syntax.parse import parser
-from sutra.types import GENERIC, NAMED
 
 ROOT = Path(__file__).parents[2]
 WORDS = {

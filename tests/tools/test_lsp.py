@@ -7,7 +7,9 @@ import pytest
 from lsprotocol import types as lsp
 from pygls.lsp.client import LanguageClient
 
-from sutra import assist
+from sutra.core.source import Source
+from sutra.ide import assist
+from sutra_runtime.files import text
 
 # The emoji takes two UTF-16 units, and the accent is written apart from its letter.
 START = 'string s = "😀 cafe\u0301"; '
@@ -103,3 +105,21 @@ def test_a_whole_conversation(tmp_path):
 def test_completion_of_unfinished_text(text, wanted):
     choices = assist.choices(text.replace("|", ""), text.index("|"))
     assert wanted in [choice.text for choice in choices]
+
+
+def test_a_file_is_read_again_only_when_it_changes(tmp_path, monkeypatch):
+    (words := tmp_path / "words.txt").write_text("cat\ndog\n")
+    opened, real = [], text.opened
+    monkeypatch.setattr(text, "opened", lambda path: opened.append(path) or real(path))
+
+    def codes(label):
+        program = f'codebook W from "words.txt"; vector v = W["{label}"];'
+        return [problem.code for problem in assist.problems(Source("p.su", program, tmp_path))]
+
+    assert codes("cat") == []
+    count = len(opened)
+    assert count > 0
+    assert codes("owl") == ["unknown-entry"]
+    assert len(opened) == count
+    words.write_text("cat\ndog\nowl\n")
+    assert codes("owl") == []

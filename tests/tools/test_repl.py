@@ -7,8 +7,8 @@ import pexpect
 import pytest
 
 import sutra
-from sutra.options import Options
-from sutra.workspace import Workspace
+from sutra.core.options import Options
+from sutra.driver.workspace import Workspace
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sutra_runtime import hashing
 from sutra_runtime.algebra.roles import mask, peak
-from sutra_runtime.arrays import Floats, Indices, reciprocal
-from sutra_runtime.backend import concatenate, library, like, on_host, take, take_along
+from sutra_runtime.core import hashing
+from sutra_runtime.core.arrays import Floats, Indices, reciprocal
+from sutra_runtime.core.backend import concatenate, library, like, on_host, take, take_along
 from sutra_runtime.faults import SetupFault, did_you_mean, listing, quote
 
 Key = NDArray[Any]

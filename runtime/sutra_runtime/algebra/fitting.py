@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices, dots
+from sutra_runtime.core.arrays import Floats, Indices, dots
 
 
 def _shrunk(spread: Floats, freedom: int) -> Floats:

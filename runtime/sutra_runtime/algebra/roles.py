@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from sutra_runtime import hashing
 from sutra_runtime.algebra.vectors import sign, tamed
-from sutra_runtime.arrays import Floats, Indices
+from sutra_runtime.core import hashing
+from sutra_runtime.core.arrays import Floats, Indices
 from sutra_runtime.faults import Fault
 
 _COPIES = 32

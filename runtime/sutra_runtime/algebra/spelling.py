@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sutra_runtime import hashing
-from sutra_runtime.arrays import Floats, blocks, unit
+from sutra_runtime.core import hashing
+from sutra_runtime.core.arrays import Floats, blocks, unit
 
 # Trigrams count mostly without their case, and a little with it, to part `Ray` from `ray`.
 _AS_WRITTEN = 0.35

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sutra_runtime.arrays import Floats, dots, lengths, reciprocal
-from sutra_runtime.backend import library, like, on_host
+from sutra_runtime.core.arrays import Floats, dots, lengths, reciprocal
+from sutra_runtime.core.backend import library, like, on_host
 
 _LEAST, _MOST = 1e-12, 1e12
 

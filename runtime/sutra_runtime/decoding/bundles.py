@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from sutra_runtime.algebra.binding import Binding, key_for
-from sutra_runtime.arrays import Flags, Floats, Indices, dots
-from sutra_runtime.backend import on_host
+from sutra_runtime.core.arrays import Flags, Floats, Indices, dots
+from sutra_runtime.core.backend import on_host
 from sutra_runtime.decoding.fields import Fields, Part
 from sutra_runtime.decoding.fitted import NOTHING, Fit, fit
 from sutra_runtime.decoding.guessing import guess

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices, distinct, lengths, unit
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core.arrays import Floats, Indices, distinct, lengths, unit
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.decoding.fitted import Fit
 from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.decoding.roles import Role, RoleLayout

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks, dots, lengths
+from sutra_runtime.core.arrays import Flags, Floats, Indices, blocks, dots, lengths
 from sutra_runtime.decoding.layout import ABSENT, Layout
 from sutra_runtime.search.planner import Need, Plan
 from sutra_runtime.search.query import Query

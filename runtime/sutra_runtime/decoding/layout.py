@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core.arrays import Flags, Floats, Indices, blocks
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.search.compiled import sum_rows
 from sutra_runtime.search.planner import Need, Plan, plan

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sutra_runtime.algebra.binding import Binding, SignFlip
-from sutra_runtime.arrays import Floats, Indices, distinct
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core.arrays import Floats, Indices, distinct
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.decoding.layout import Layout
 from sutra_runtime.memory.codebook import Entries, VectorList
 

@@ -1,18 +1,10 @@
 """Reading users' data: word lists, tables, triples and vectors."""
 
-from sutra_runtime.files.grids import read_grid
+from sutra_runtime.files.grids import read_grid, read_named_rows
 from sutra_runtime.files.kinds import open_file
 from sutra_runtime.files.structured import cell_text, json_value
 from sutra_runtime.files.tables import Row, read_columns, read_table
-from sutra_runtime.files.text import (
-    MAX_FILE,
-    STANDARD_INPUT,
-    bad_line,
-    checked,
-    composed,
-    is_formula,
-    opened,
-)
+from sutra_runtime.files.text import MAX_FILE, STANDARD_INPUT, is_formula, opened
 from sutra_runtime.files.triples import read_triples
 from sutra_runtime.files.vectors import Labelled, read_vectors
 from sutra_runtime.files.words import read_words
@@ -22,16 +14,14 @@ __all__ = [
     "STANDARD_INPUT",
     "Labelled",
     "Row",
-    "bad_line",
     "cell_text",
-    "checked",
-    "composed",
     "is_formula",
     "json_value",
     "open_file",
     "opened",
     "read_columns",
     "read_grid",
+    "read_named_rows",
     "read_table",
     "read_triples",
     "read_vectors",

@@ -9,9 +9,10 @@ from contextlib import suppress
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
+from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import SetupFault, listing
 from sutra_runtime.files.kinds import File
-from sutra_runtime.files.text import MAX_LINE, Line, Record, bad_line, peeked
+from sutra_runtime.files.text import MAX_LINE, Line, Record, peeked
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 NONE = "\x1f"  # stands for the separator of a file with one column

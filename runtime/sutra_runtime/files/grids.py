@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.files.structured import cell_text
 from sutra_runtime.files.tables import Row, read_table
@@ -67,3 +68,19 @@ def grid_of(path: Path, rows: Iterator[Row]) -> Grid:
 
 def read_grid(path: Path) -> Grid:
     return grid_of(path, read_table(path, []))
+
+
+def read_named_rows(path: Path, reserved: Sequence[str]) -> dict[str, list[str]]:
+    """The columns of a table whose first column names each row. A repeated row counts once."""
+    grid, first = read_grid(path), dict[str, tuple[int, tuple[str, ...]]]()
+    columns = grid.columns(reserved)
+    for line, cells in zip(grid.lines, zip(*columns.values(), strict=True), strict=False):
+        if not cells[0]:
+            raise bad_line(path, line, "this row has no name in its first column")
+        above, earlier = first.setdefault(cells[0], (line, cells))
+        if earlier != cells:
+            problem = f"{quote(cells[0])} also names the row on line {above}"
+            help = f"line {above}: {', '.join(earlier)}\nline {line}: {', '.join(cells)}"
+            raise bad_line(path, line, problem, help)
+    once = zip(*(cells for _, cells in first.values()), strict=True)
+    return dict(zip(columns, map(list, once), strict=False))

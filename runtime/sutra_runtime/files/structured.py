@@ -10,9 +10,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from sutra_runtime.core.text import bad_line, checked
 from sutra_runtime.faults import Fault, SetupFault, quote
 from sutra_runtime.files.kinds import File, Kind
-from sutra_runtime.files.text import MAX_FILE, Record, bad_line, checked, opened, within
+from sutra_runtime.files.text import MAX_FILE, Record, opened, within
 
 _ROWS_A_BATCH = 16_384
 

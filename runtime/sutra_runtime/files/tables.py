@@ -6,11 +6,12 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import Fault, SetupFault, listing, quote
 from sutra_runtime.files import delimited
 from sutra_runtime.files.kinds import File, Kind, open_file
 from sutra_runtime.files.structured import cell_text, json_rows, parquet_rows, sheet_rows
-from sutra_runtime.files.text import Record, bad_line, peeked
+from sutra_runtime.files.text import Record, peeked
 
 HEADER_WITHIN = 20  # rows
 

@@ -5,13 +5,12 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from io import BufferedReader, TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
-from unicodedata import normalize
 
+from sutra_runtime.core.text import SAVE_AS_UTF8, checked, composed, first_fault
 from sutra_runtime.faults import SetupFault, did_you_mean
 
 T = TypeVar("T")
@@ -21,20 +20,11 @@ MAX_FILE = 500_000_000
 MAX_LINE = 16_000_000
 _BLOCK = 1 << 20
 
-_SAVE = 'save the file as UTF-8 (in Excel, as "CSV UTF-8")'
-
 _FORMULA = re.compile(r"[\t\r]|\s*(?![+-]?[\d.]+([eE][+-]?\d+)?$)[=+@-]")
-
-composed = partial(normalize, "NFC")
-"""Accents are composed wherever text enters, so that equal-looking names are equal."""
 
 Line = tuple[int, str]
 Record = tuple[int, list[Any]]
 """A row's cells, and the line that it starts on."""
-
-
-def bad_line(path: Path, line: int, problem: str, help: str | None = None) -> SetupFault:
-    return SetupFault("bad-file", f"{path}, line {line}: {problem}", help)
 
 
 def within(limit: float, size: int, path: Path) -> None:
@@ -60,26 +50,6 @@ def opened(path: Path) -> Iterator[BufferedReader]:
         ) from error
 
 
-def _first_fault(text: str) -> int:
-    """Where there is a NUL, or a byte that could not be decoded; or else -1."""
-    try:
-        if not text.isascii():
-            text.encode()  # the fastest way to find a lone surrogate
-    except UnicodeEncodeError as error:
-        return error.start
-    return text.find("\0")
-
-
-def checked(text: str, path: Path, first_line: int = 1) -> str:
-    """Text with plain line ends and composed accents."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if (bad := _first_fault(text)) >= 0:
-        line = first_line + text.count("\n", 0, bad)
-        raise bad_line(path, line, "this cannot be read as text in the UTF-8 encoding", _SAVE)
-    return composed(text)
-
-
 def _texts(path: Path, streamed: bool) -> Iterator[str]:
     """A file's text, in blocks of whole lines. Only a streamed file may be of any size."""
     with opened(path) as file:
@@ -95,7 +65,7 @@ def _texts(path: Path, streamed: bool) -> Iterator[str]:
                 within(limit, size := size + len(block), path)
                 yield block
         except UnicodeError:
-            raise SetupFault("bad-file", f"{path} cannot be read as text", _SAVE) from None
+            raise SetupFault("bad-file", f"{path} cannot be read as text", SAVE_AS_UTF8) from None
 
 
 def text_lines(path: Path, streamed: bool = False) -> Iterator[Line]:
@@ -104,7 +74,7 @@ def text_lines(path: Path, streamed: bool = False) -> Iterator[Line]:
     def runs() -> Iterator[Iterator[Line]]:
         number = 1
         for text in _texts(path, streamed):
-            if (bad := _first_fault(text)) >= 0:
+            if (bad := first_fault(text)) >= 0:
                 yield enumerate(composed(text[:bad]).split("\n")[:-1], number)
             lines = checked(text, path, number).removesuffix("\n").split("\n")
             yield enumerate(lines, number)

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.files import delimited
 from sutra_runtime.files.grids import Grid, grid_of, is_filler
@@ -21,7 +22,7 @@ from sutra_runtime.files.tables import (
     table_rows,
     titles,
 )
-from sutra_runtime.files.text import Record, bad_line, peeked
+from sutra_runtime.files.text import Record, peeked
 
 Triples = tuple[list[str], list[str], list[str]]
 PARTS = "subject", "relation", "object"

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, lengths
+from sutra_runtime.core.arrays import Floats, lengths
+from sutra_runtime.core.text import bad_line, checked
 from sutra_runtime.faults import SetupFault, listing, quote
 from sutra_runtime.files.kinds import File, Kind
 from sutra_runtime.files.structured import parsing
-from sutra_runtime.files.text import bad_line, checked, text_lines
+from sutra_runtime.files.text import text_lines
 
 MAX_VECTOR_FILE = 8_000_000_000
 

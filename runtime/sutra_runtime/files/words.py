@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import Fault, SetupFault, quote
 from sutra_runtime.files import delimited
 from sutra_runtime.files.grids import is_filler
 from sutra_runtime.files.kinds import File, Kind, open_file
 from sutra_runtime.files.structured import cell_text
 from sutra_runtime.files.tables import column_name, read_cells
-from sutra_runtime.files.text import bad_line
 
 _NAME_IT = 'name the column to use, as in `(text: "word")`'
 _COLUMN_NAMES = "word words text texts name names label labels term terms entry entries title item"

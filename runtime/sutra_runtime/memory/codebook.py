@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from sutra_runtime import cache, hashing
 from sutra_runtime.algebra.spelling import spelling
-from sutra_runtime.arrays import Floats, Indices, blocks, distinct, lengths, unit
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core import cache, hashing
+from sutra_runtime.core.arrays import Floats, Indices, blocks, distinct, lengths, unit
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.mentions import Mentions
 from sutra_runtime.search.collection import Collection
@@ -343,3 +343,8 @@ class Codebook(Book):
     def _like(self, sample: tuple[int, ...]) -> Floats:
         assert self.space.typical is not None
         return np.concatenate([self.space.typical, unit(self.vectors(np.array(sample)))])
+
+
+def read_only(name: str) -> Fault:
+    help = f'declare it with `at`, as in `graph {name} at "{name.lower()}.db";`'
+    return Fault("read-only", f"{name} cannot be changed", help if name.isidentifier() else None)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, Indices, dots, unit
+from sutra_runtime.core.arrays import Flags, Floats, Indices, dots, unit
 from sutra_runtime.memory.graph import Graph, Nodes
 from sutra_runtime.memory.matches import Matches, unjudged
 from sutra_runtime.memory.rank import check_k

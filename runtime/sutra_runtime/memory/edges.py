@@ -1,33 +1,18 @@
-"""A graph's triples as numbers, and keeping those of a large file so that it is parsed once."""
+"""Reading a graph's edges, and keeping those of a large file so that it is parsed once."""
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime import cache, files
+from sutra_runtime import files
+from sutra_runtime.core import cache
 from sutra_runtime.faults import Fault
+from sutra_runtime.memory.graph import Edges, number
 
 _WORTH_KEEPING = 1 << 20  # bytes
-
-
-class Edges(NamedTuple):
-    nodes: list[str]  # sorted, as the relations are
-    relations: list[str]
-    triples: np.ndarray  # (3, edges)
-
-
-def number(subjects: Sequence[str], relations: Sequence[str], objects: Sequence[str]) -> Edges:
-    nodes, kinds = sorted({*subjects, *objects}), sorted(set(relations))
-    ids, codes = (dict(zip(names, range(len(names)), strict=True)) for names in (nodes, kinds))
-    columns = (ids, subjects), (codes, relations), (ids, objects)
-    rows = [
-        np.fromiter(map(table.__getitem__, names), np.intp, len(names)) for table, names in columns
-    ]
-    return Edges(nodes, kinds, np.stack(rows))
 
 
 def read_edges(path: Path, names: Mapping[str, str] | None = None) -> Edges:

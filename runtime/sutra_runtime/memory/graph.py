@@ -4,22 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sutra_runtime import footprint
-from sutra_runtime.arrays import Flags, Indices, distinct, ranges
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core import footprint
+from sutra_runtime.core.arrays import Flags, Indices, distinct, ranges
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Book, Codebook, Entries
-from sutra_runtime.memory.edges import Edges
 from sutra_runtime.memory.learned import NearestExample
 from sutra_runtime.search.query import SAME_COSINE
 from sutra_runtime.substrate.space import Space
 
 BACKWARDS = "~"
 _BYTES_A_NODE = 40  # of a set, while it is worked on
+
+
+class Edges(NamedTuple):
+    nodes: list[str]  # sorted, as the relations are
+    relations: list[str]
+    triples: np.ndarray  # (3, edges)
+
+
+def number(subjects: Sequence[str], relations: Sequence[str], objects: Sequence[str]) -> Edges:
+    nodes, kinds = sorted({*subjects, *objects}), sorted(set(relations))
+    ids, codes = (dict(zip(names, range(len(names)), strict=True)) for names in (nodes, kinds))
+    columns = (ids, subjects), (codes, relations), (ids, objects)
+    rows = [
+        np.fromiter(map(table.__getitem__, names), np.intp, len(names)) for table, names in columns
+    ]
+    return Edges(nodes, kinds, np.stack(rows))
 
 
 class Graph(Codebook):

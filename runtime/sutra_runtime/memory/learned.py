@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sutra_runtime import cache
 from sutra_runtime.algebra.fitting import discriminant
-from sutra_runtime.arrays import Floats, Indices, ranges, unit
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core import cache
+from sutra_runtime.core.arrays import Floats, Indices, ranges, unit
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Codebook, Comparison
 from sutra_runtime.search.judge import noise_model

@@ -9,8 +9,8 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core.arrays import Doubles, Flags, Floats, Indices, blocks
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.graph import Nodes, as_graph
@@ -186,17 +186,19 @@ class Matches(Rows[Search]):
     def labels(self) -> list[str]:
         return self.home.where.book.names(self.ids())
 
-    def labels_or(self, fallback: str) -> list[str]:
-        """`?? fallback`, for every row."""
+    def labels_or(self, fallback: list[str]) -> list[str]:
+        """`?? fallback`, for every row. Either side may have one row for all."""
         names = self.home.labels
         if len(self.rows) == 1 and (label := names[self.rows.item()]) is not None:
-            return [label]
+            return [label] * len(fallback)
         labels: list[str] = names[self.rows].tolist()
         if not (found := self.found).all():
             if (kept := self.stands & ~found).any():
                 raise self.home.not_found(int(self.rows[kept.argmax()]))
+            if len(labels) == 1:
+                return list(fallback)
             for row in np.flatnonzero(~found).tolist():
-                labels[row] = fallback
+                labels[row] = fallback[row % len(fallback)]
         return labels
 
     def vectors(self) -> Floats:

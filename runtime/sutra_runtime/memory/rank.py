@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sutra_runtime import footprint
-from sutra_runtime.arrays import Floats, blocks
+from sutra_runtime.core import footprint
+from sutra_runtime.core.arrays import Floats, blocks
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.codebook import Comparison, Entries
 from sutra_runtime.memory.matches import Ranking, rankings

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sutra_runtime.algebra.vectors import project, softmax
-from sutra_runtime.arrays import Floats, Indices, blocks, lengths
+from sutra_runtime.core.arrays import Floats, Indices, blocks, lengths
 from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.memory.codebook import MEANING, Comparison, Entries
 from sutra_runtime.memory.matches import FALLBACK, Matches, Search

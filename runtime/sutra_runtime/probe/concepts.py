@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime import hashing
 from sutra_runtime.algebra.roles import mask
-from sutra_runtime.arrays import Floats, blocks
+from sutra_runtime.core import hashing
+from sutra_runtime.core.arrays import Floats, blocks
 from sutra_runtime.substrate.space import RandomSpace, Space
 
 WIDTH = 4096
@@ -67,3 +67,6 @@ def bundles(examples: Sequence[Example], space: Space) -> Floats:
         for row, vector in zip(rows, term_vectors(terms, space), strict=True):
             sums[row] += vector
     return sums
+
+
+CONCEPTS = ConceptSpace()

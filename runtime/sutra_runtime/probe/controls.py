@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sutra_runtime.arrays import Flags, Floats
+from sutra_runtime.core.arrays import Flags, Floats
+from sutra_runtime.core.measurements import Cell, ResultTable, share
 from sutra_runtime.probe import analogies
 from sutra_runtime.probe.concepts import Example, Term
 from sutra_runtime.probe.probe import Probe
-from sutra_runtime.sheets import Cell, Sheet, share
 
 _HELD_OUT = 8  # one in so many
 _MEANINGS = {
@@ -80,7 +80,7 @@ def run(
     refit: Refit,
     own: Flags,
     blind: dict[str, Flags],
-) -> tuple[Sheet, dict[str, float | None], list[str]]:
+) -> tuple[ResultTable, dict[str, float | None], list[str]]:
     """The table, each control's precision@1, and what they come to. `own` is the probe's hits."""
     results: dict[str, Flags | None] = dict(blind)
 
@@ -112,8 +112,8 @@ def run(
         for name, hits in results.items()
     ]
     scores = {name: None if hits is None else float(hits.mean()) for name, hits in results.items()}
-    sheet = Sheet("control_table", "Controls", "", ("control", "precision@1", "method"), rows)
-    return sheet, scores, _verdict(float(own.mean()), scores, bool(domains))
+    table = ResultTable("control_table", "Controls", "", ("control", "precision@1", "method"), rows)
+    return table, scores, _verdict(float(own.mean()), scores, bool(domains))
 
 
 def _verdict(own: float, scores: dict[str, float | None], by_key: bool) -> list[str]:

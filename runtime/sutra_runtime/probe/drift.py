@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from sutra_runtime.algebra.vectors import similarity
-from sutra_runtime.arrays import Doubles
+from sutra_runtime.core.arrays import Doubles
+from sutra_runtime.core.measurements import Cell, ResultTable, mean
 from sutra_runtime.probe.concepts import bundles
+from sutra_runtime.probe.datasets import Question, about
 from sutra_runtime.probe.evaluation import Evaluation, evaluate
 from sutra_runtime.probe.extraction import extract
-from sutra_runtime.probe.lessons import Question, about
 from sutra_runtime.probe.probe import Probe
-from sutra_runtime.sheets import Cell, Sheet, mean
 
 _ANSWER_TOKENS = 12
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -89,5 +89,5 @@ def evaluate_questions(probe: Probe, questions: Sequence[Question]) -> Evaluatio
         f"The model's answers have an F1 of {overlap.mean():.3f}, and {exact.mean():.1%} are exact."
     )
     columns = "measure", "answers", "questions", "before", "after", "change"
-    sheet = Sheet("drift", "Before and after answering", note, columns, rows)
-    return scores._replace(figures=scores.figures | figures, sheets=[*scores.sheets, sheet])
+    table = ResultTable("drift", "Before and after answering", note, columns, rows)
+    return scores._replace(figures=scores.figures | figures, tables=[*scores.tables, table])

@@ -7,7 +7,7 @@ import numpy as np
 
 from sutra_runtime.algebra.fitting import discriminant, ridge
 from sutra_runtime.algebra.vectors import softmax
-from sutra_runtime.arrays import Floats, Indices
+from sutra_runtime.core.arrays import Floats, Indices
 from sutra_runtime.probe.concepts import ConceptSpace, Example, Term, bundles, term_vectors
 from sutra_runtime.substrate.space import Space
 

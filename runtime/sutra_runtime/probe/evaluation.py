@@ -8,23 +8,23 @@ import numpy as np
 
 from sutra_runtime.algebra.roles import mask
 from sutra_runtime.algebra.vectors import similarity
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks
+from sutra_runtime.core.arrays import Flags, Floats, Indices, blocks
+from sutra_runtime.core.measurements import Cell, ResultTable, share
 from sutra_runtime.probe import analogies, controls, training
-from sutra_runtime.probe.concepts import Example, bundles, concept
+from sutra_runtime.probe.concepts import CONCEPTS, Example, bundles, concept
 from sutra_runtime.probe.extraction import extract
-from sutra_runtime.probe.probe import CONCEPTS, Probe
-from sutra_runtime.sheets import Cell, Sheet, share
+from sutra_runtime.probe.probe import Probe
 
 
 class Evaluation(NamedTuple):
     title: str
     figures: dict[str, Any]
     verdict: list[str]  # in plain words
-    sheets: list[Sheet]
+    tables: list[ResultTable]
 
     def plain(self) -> dict[str, Any]:
-        sheets = {sheet.key: sheet.plain() for sheet in self.sheets}
-        return sheets | self.figures | {"verdict": " ".join(self.verdict)}
+        tables = {table.key: table.plain() for table in self.tables}
+        return tables | self.figures | {"verdict": " ".join(self.verdict)}
 
 
 class Trials:
@@ -110,12 +110,12 @@ def evaluate(probe: Probe, examples: Sequence[Example] | None = None) -> Evaluat
         f"Readings have a cosine of {figures['cosine']:.3f} with their targets, and "
         f"{figures['binary_accuracy']:.1%} of the targets' signs."
     )
-    sheets = [_scores("summary", "Scores", note, parts, hits)]
+    tables = [_scores("summary", "Scores", note, parts, hits)]
     if any(groups):
         by_group = {name: np.array(groups) == name for name in dict.fromkeys(groups)}
-        sheets.append(_scores("domains", "By domain" if domains else "By key", "", by_group, hits))
+        tables.append(_scores("domains", "By domain" if domains else "By key", "", by_group, hits))
     if domains:
-        sheets.append(_categories(probe, examples, readings))
+        tables.append(_categories(probe, examples, readings))
 
     def refit(taught: controls.Seen, tested: controls.Seen) -> Flags:
         lesson = _as_taught(probe, taught.examples)
@@ -128,25 +128,25 @@ def evaluate(probe: Probe, examples: Sequence[Example] | None = None) -> Evaluat
         "permuted": trials.ranks(probe.map(states[:, chance.permutation(states.shape[1])])) < 1,
         "unrelated": trials.ranks(readings, strangers) < 1,
     }
-    sheet, figures["controls"], verdict = controls.run(
+    table, figures["controls"], verdict = controls.run(
         probe, domains, controls.Seen(examples, states), refit, hits["precision_at_1"], blind
     )
     title = f"{probe.name} on {probe.card.model}: {len(examples):,} texts"
-    return Evaluation(title, figures, verdict, [*sheets, sheet])
+    return Evaluation(title, figures, verdict, [*tables, table])
 
 
 def _scores(
     key: str, title: str, note: str, parts: dict[str, Flags], hits: dict[str, Flags]
-) -> Sheet:
+) -> ResultTable:
     columns = "texts", "trials", "precision@1", "precision@5", "logit lens@1", "next token@1"
     rows: list[tuple[Cell, ...]] = [
         (name, int(part.sum()), *(share(flags[part]) for flags in hits.values()))
         for name, part in parts.items()
     ]
-    return Sheet(key, title, note, columns, rows)
+    return ResultTable(key, title, note, columns, rows)
 
 
-def _categories(probe: Probe, examples: Sequence[Example], readings: Floats) -> Sheet:
+def _categories(probe: Probe, examples: Sequence[Example], readings: Floats) -> ResultTable:
     counts = Counter[str]()
     extractions = extract(probe, [example.text for example in examples], readings)
     for example, extraction in zip(examples, extractions, strict=True):
@@ -157,4 +157,4 @@ def _categories(probe: Probe, examples: Sequence[Example], readings: Floats) -> 
         for name, count in counts.most_common()
     ]
     note = "What extraction finds. Context is the example and the key; Other is any other concept."
-    return Sheet("categories", "By category", note, ("found", "texts", "share"), rows)
+    return ResultTable("categories", "By category", note, ("found", "texts", "share"), rows)

@@ -1,16 +1,20 @@
 """Which concepts a reading holds. It sees the text, and never the right answer."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sutra_runtime.algebra.roles import mask
-from sutra_runtime.arrays import Floats
-from sutra_runtime.probe.concepts import DETECTED
-from sutra_runtime.probe.probe import CONCEPTS, Probe
+from sutra_runtime.core.arrays import Floats
+from sutra_runtime.probe.concepts import CONCEPTS, DETECTED
 from sutra_runtime.search.topk import top_k
+
+if TYPE_CHECKING:
+    from sutra_runtime.probe.probe import Probe
 
 # Of a long text, only its last concepts are tried as keys, and fewer still in combination.
 _KEYS, _COMBINED = 8, 3

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sutra_runtime import drafts, files
+from sutra_runtime import files
+from sutra_runtime.core import atomic
 from sutra_runtime.faults import Fault, SetupFault
 from sutra_runtime.probe.analogies import Domains
 from sutra_runtime.probe.concepts import Term
@@ -42,7 +43,7 @@ class Card(NamedTuple):
 def check_place(folder: Path) -> None:
     """Only a probe is ever written over."""
     if folder.exists() and not (folder / _CARD).is_file():
-        own = (file for file in folder.glob("*") if not file.match(drafts.OWN.format("*")))
+        own = (file for file in folder.glob("*") if not file.match(atomic.OWN.format("*")))
         if not folder.is_dir() or not all(_WEIGHTS.fullmatch(file.name) for file in own):
             raise Fault("usage", f"{folder} exists and is not a probe", "name a new folder")
     with _writing(folder):
@@ -70,7 +71,7 @@ def save(folder: Path, card: Card, map: Map) -> None:
     with _writing(folder):
         folder.mkdir(exist_ok=True)
         for file, content in ((name, weights), (_CARD, text.encode())):
-            with drafts.replacing(folder / file, drafts.OWN) as draft:
+            with atomic.replacing(folder / file, atomic.OWN) as draft:
                 draft.write_bytes(content)
         for old in folder.iterdir():
             if old.name != name and _WEIGHTS.fullmatch(old.name):
@@ -98,7 +99,7 @@ class Saved:
     """A probe's folder. Its weights are read only when `map` is called."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder.absolute()
+        self.folder = folder.absolute()
         with _reading(folder):
             if not (folder / _CARD).is_file():
                 help = f"make one with `sutra probe train --model MODEL --out {folder}`"
@@ -127,10 +128,10 @@ class Saved:
     def map(self, space: Space) -> Map:
         from safetensors.numpy import load
 
-        with _reading(self._folder):
+        with _reading(self.folder):
             if not _WEIGHTS.fullmatch(name := self._fields["weights"]):
                 raise ValueError("it names no weights")
-            with files.opened(self._folder / name) as file:
+            with files.opened(self.folder / name) as file:
                 content = file.read()
             if f"{zlib.crc32(content):08x}" not in name:
                 raise ValueError(f"{name} has changed")

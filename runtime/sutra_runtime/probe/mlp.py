@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from sutra_runtime import host
-from sutra_runtime.arrays import Floats
+from sutra_runtime.core import host
+from sutra_runtime.core.arrays import Floats
+from sutra_runtime.core.progress import progress
 from sutra_runtime.probe import model
 from sutra_runtime.probe.encoders import Arrays, Encoder
-from sutra_runtime.progress import progress
 
 _BATCH, _PATIENCE, _HELD_OUT = 256, 10, 0.15
 

@@ -4,18 +4,19 @@ Layer l is the raw output of block l, counted from 1, before any final norm.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from sutra_runtime import host
-from sutra_runtime.arrays import Floats, Indices, blocks
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core import host
+from sutra_runtime.core.arrays import Floats, Indices, blocks
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.faults import Fault, SetupFault, quote
 from sutra_runtime.probe.packing import Packed, pack
 from sutra_runtime.substrate import checkpoint
 
-DTYPES = ("float32", "bfloat16", "float16")
+Dtype = Literal["float32", "bfloat16", "float16"]
+DTYPES = get_args(Dtype)
 _MAX_WINDOW, _STATES_A_PASS = 32_768, 256
 # Above this many weights in its blocks, a model is too large to hold in float32.
 _LARGE = 2e9

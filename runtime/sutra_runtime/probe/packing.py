@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Indices
+from sutra_runtime.core.arrays import Flags, Indices
 
 # No model's sliding window is shorter than this, so a row's own mask is all that applies.
 _ROW = 128

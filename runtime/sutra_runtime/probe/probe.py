@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sutra_runtime.arrays import Floats, Indices
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core.arrays import Floats, Indices
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.faults import Fault, SetupFault
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.probe import analogies, folder, training
-from sutra_runtime.probe.concepts import ConceptSpace, Example, concept, concepts_of
+from sutra_runtime.probe.concepts import CONCEPTS, Example, concept, concepts_of
 from sutra_runtime.probe.states import Ingestion, States, choose_layers
 from sutra_runtime.substrate import checkpoint, names
 from sutra_runtime.substrate.space import Space, open_identified
-
-CONCEPTS = ConceptSpace()
 
 
 def _locate(model: str, revision: str | None = None) -> checkpoint.Checkpoint:
@@ -28,18 +26,18 @@ class Probe(Codebook):
     def __init__(
         self,
         name: str,
-        path: Path,
+        path: Path | folder.Saved,
         substrate: Space | None = None,
         *,
         model: str | None = None,
         trust_remote_code: bool = False,
     ) -> None:
-        self._saved = folder.Saved(path)
+        self._saved = path if isinstance(path, folder.Saved) else folder.Saved(path)
         self.card = card = self._saved.card
         space: Space = CONCEPTS
         if card.space:
             space = substrate or open_identified(card.space, trust_remote_code)
-            space.insist(card.space, f"the probe in {path}")
+            space.insist(card.space, f"the probe in {self._saved.folder}")
         super().__init__(name, card.concepts, space)
         self._model, self._trust_remote_code = model, trust_remote_code
 

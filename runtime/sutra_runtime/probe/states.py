@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime import cache, host
-from sutra_runtime.arrays import Floats, unit
+from sutra_runtime.core import cache, host
+from sutra_runtime.core.arrays import Floats, unit
+from sutra_runtime.core.progress import progress
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.probe.model import LanguageModel
-from sutra_runtime.progress import progress
 from sutra_runtime.substrate.checkpoint import Checkpoint
+from sutra_runtime.substrate.embedding_cache import EmbeddingCache
 from sutra_runtime.substrate.space import MAX_TEXT
-from sutra_runtime.substrate.store import EmbeddingStore
 
 _BANDS, _CLUSTERS = 3, 5
 _MAX_NEW_TOKENS = 4096
@@ -77,10 +77,10 @@ class States:
     def model(self) -> LanguageModel:
         return LanguageModel(self.source, self._dtype, self._trust_remote_code)
 
-    def _store(self, kind: str) -> EmbeddingStore:
+    def _store(self, kind: str) -> EmbeddingCache:
         layers, reduce, _ = self.ingestion
         identity = *self.source.cache_key(self._trust_remote_code), self._dtype, str(layers), reduce
-        return EmbeddingStore(cache.folder(f"{Path(self.source.model).name}-{kind}", *identity))
+        return EmbeddingCache(cache.folder(f"{Path(self.source.model).name}-{kind}", *identity))
 
     def _cached(
         self,

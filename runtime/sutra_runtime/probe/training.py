@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, blocks, unit
+from sutra_runtime.core.arrays import Floats, blocks, unit
 from sutra_runtime.probe import encoders, mlp
 from sutra_runtime.probe.analogies import QUERY
 from sutra_runtime.probe.concepts import ConceptSpace, Example, bundles

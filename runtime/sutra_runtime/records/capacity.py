@@ -8,7 +8,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices
+from sutra_runtime.core.arrays import Floats, Indices
 from sutra_runtime.faults import Fault
 
 SCHEDULES = (1, 4, 16, 64, 256)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, blocks, lengths, unit
+from sutra_runtime.core.arrays import Doubles, Flags, Floats, Indices, blocks, lengths, unit
 from sutra_runtime.decoding.guessing import guess, nearest
 from sutra_runtime.decoding.layout import ABSENT
-from sutra_runtime.decoding.passing import COMPONENTS_A_BLOCK, Passing
+from sutra_runtime.decoding.message_passing import COMPONENTS_A_BLOCK, Passing
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.snap import weigh
 from sutra_runtime.records import capacity
 from sutra_runtime.records.exactness import reproduces
 from sutra_runtime.records.layout import RecordType
-from sutra_runtime.records.passing import KnownWeights
+from sutra_runtime.records.message_passing import KnownWeights
 from sutra_runtime.search.judge import Verdict
 from sutra_runtime.search.planner import Need, search
 from sutra_runtime.search.query import Query

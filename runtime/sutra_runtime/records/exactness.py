@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, dots, reciprocal
+from sutra_runtime.core.arrays import Flags, Floats, dots, reciprocal
 
 # Two trips through float16, and the last bits in which two machines' embeddings differ.
 _ROUNDING, _DRIFT = 1e-3, 5e-5

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime import hashing
 from sutra_runtime.algebra.binding import SCHEMES
-from sutra_runtime.arrays import Flags, Floats, Indices, distinct, unit
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core import hashing
+from sutra_runtime.core.arrays import Flags, Floats, Indices, distinct, unit
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.decoding.layout import ABSENT, Layout
 from sutra_runtime.memory.codebook import Codebook, Entries
 from sutra_runtime.records import capacity

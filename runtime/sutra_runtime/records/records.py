@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from sutra_runtime.algebra.vectors import normalize
-from sutra_runtime.arrays import Flags, Floats, Indices
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core.arrays import Flags, Floats, Indices
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Codebook

@@ -1,12 +1,10 @@
 """Tables: a record type from a header, and a codebook of the rows as records."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from sutra_runtime import files
-from sutra_runtime.arrays import Doubles, Floats, Indices, blocks, dots
+from sutra_runtime.core.arrays import Doubles, Floats, Indices, blocks, dots
 from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.memory.codebook import Codebook
@@ -23,7 +21,7 @@ Wanted = Mapping[str, Sequence[str] | Floats]
 """For some columns, a cell's text or a meaning: one for each query, or one for all."""
 
 # These would hide a record's `.exact`, or the options of `find` and `rank`.
-_RESERVED = ("exact", "k", "at_least")
+RESERVED = ("exact", "k", "at_least")
 # Below this cosine, the nearest cell is usually just one that looks alike.
 CLOSE_IN_MEANING = 0.5
 _SCORES_A_BLOCK = 1 << 20
@@ -48,23 +46,6 @@ class Table(Codebook):
         self._cells = {
             field: entry_ids(self._books[field], cells) for field, cells in columns.items()
         }
-
-    @classmethod
-    def read(cls, name: str, type_name: str, path: Path, space: Space) -> "Table":
-        grid, first = files.read_grid(path), dict[str, tuple[int, tuple[str, ...]]]()
-        columns = grid.columns(_RESERVED)
-        for line, cells in zip(grid.lines, zip(*columns.values(), strict=True), strict=False):
-            if not cells[0]:
-                raise files.bad_line(path, line, "this row has no name in its first column")
-            above, earlier = first.setdefault(cells[0], (line, cells))
-            if earlier != cells:
-                problem = f"{quote(cells[0])} also names the row on line {above}"
-                help = f"line {above}: {', '.join(earlier)}\nline {line}: {', '.join(cells)}"
-                raise files.bad_line(path, line, problem, help)
-        if not first:
-            raise Fault("empty", f"{name} has no rows in {path}")
-        once = zip(*(cells for _, cells in first.values()), strict=True)
-        return cls(name, type_name, dict(zip(columns, map(list, once), strict=True)), space)
 
     def _compute(self, ids: Indices) -> Floats:
         return self.record.pack(np.column_stack([cells[ids] for cells in self._cells.values()]))

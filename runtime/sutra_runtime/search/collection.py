@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sutra_runtime.algebra.vectors import magnitude, normalize
-from sutra_runtime.arrays import Floats, Indices
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core.arrays import Floats, Indices
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.search.compiled import gathered_dots
 
 T = TypeVar("T")

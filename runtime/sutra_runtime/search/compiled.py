@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks
+from sutra_runtime.core.arrays import Flags, Floats, Indices, blocks
 from sutra_runtime.search.topk import top_k
 
 # Loading takes most of a second. It waits for about a quarter of a second's work without it.
@@ -59,9 +59,17 @@ def gathered_dots(left: Floats, table: Floats, ids: Indices) -> Floats:
     return out
 
 
-def sum_rows(table: Floats, ids: Indices, weights: Floats, signs: Floats | None = None) -> Floats:
-    """`Σ_t weights[q, t] * table[ids[q, t]] * signs[t]`. With weight 0, an id may be `NONE`."""
+def sum_rows(
+    table: Floats,
+    ids: Indices,
+    weights: Floats,
+    signs: Floats | None = None,
+    start: Floats | None = None,
+) -> Floats:
+    """`start + Σ_t weights[q, t] * table[ids[q, t]] * signs[t]`. Weight 0 allows `NONE`."""
     out = np.zeros((len(ids), table.shape[1]), np.float32)
+    if start is not None:
+        out += start
     weights = weights.astype(np.float32, copy=False)
     if signs is None:
         signs = np.ones((ids.shape[1], table.shape[1]), np.float32)
@@ -73,6 +81,7 @@ def sum_rows(table: Floats, ids: Indices, weights: Floats, signs: Floats | None 
         terms[weights[some] == 0] = 0
         terms *= weights[some, :, None]
         terms *= signs
+        terms[:, :1] += out[some, None]
         np.add.reduce(terms, axis=1, out=out[some])
     return out
 

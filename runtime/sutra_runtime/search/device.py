@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sutra_runtime.arrays import blocks
+from sutra_runtime.core.arrays import blocks
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.query import Query
 from sutra_runtime.search.searcher import Candidates, ordered, scored

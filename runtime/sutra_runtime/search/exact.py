@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, dots
+from sutra_runtime.core.arrays import Floats, dots
 from sutra_runtime.search.query import Error
 from sutra_runtime.search.searcher import ROUNDING, Scan
 

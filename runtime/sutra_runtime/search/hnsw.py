@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sutra_runtime import cache
-from sutra_runtime.arrays import Floats, Indices, blocks
-from sutra_runtime.concurrency import Lock
-from sutra_runtime.progress import progress
+from sutra_runtime.core import cache
+from sutra_runtime.core.arrays import Floats, Indices, blocks
+from sutra_runtime.core.concurrency import Lock
+from sutra_runtime.core.progress import progress
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.searcher import Shortlist
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sutra_runtime.arrays import Doubles, Flags, Floats, Indices, dots, lengths
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core.arrays import Doubles, Flags, Floats, Indices, dots, lengths
+from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.query import SAME_COSINE, TWIN_COSINE, Query
 from sutra_runtime.search.topk import Hits

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sutra_runtime import cache
-from sutra_runtime.arrays import Flags, Floats, Indices, distinct, dots, unit
+from sutra_runtime.core import cache
+from sutra_runtime.core.arrays import Flags, Floats, Indices, distinct, dots, unit
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.planner import Need, search
 from sutra_runtime.search.query import TWIN_COSINE, Query

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import blocks
+from sutra_runtime.core.arrays import blocks
 from sutra_runtime.search import compiled
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.device import OnDevice

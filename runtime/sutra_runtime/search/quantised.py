@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from sutra_runtime import hashing
-from sutra_runtime.arrays import Floats, blocks
+from sutra_runtime.core import hashing
+from sutra_runtime.core.arrays import Floats, blocks
 from sutra_runtime.search import compiled
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.query import Error

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from sutra_runtime.algebra.vectors import magnitude, normalize, tamed
-from sutra_runtime.arrays import Floats, Indices, blocks, dots, lengths, unit
+from sutra_runtime.core.arrays import Floats, Indices, blocks, dots, lengths, unit
 from sutra_runtime.faults import Fault
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.compiled import NONE

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from sutra_runtime.arrays import Flags, Floats, Indices, blocks
+from sutra_runtime.core.arrays import Flags, Floats, Indices, blocks
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.compiled import NONE, above, leaders
 from sutra_runtime.search.query import SAME_COSINE, Error, Query

@@ -7,7 +7,7 @@ import numpy as np
 
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.algebra.roles import role
-from sutra_runtime.arrays import Floats, blocks
+from sutra_runtime.core.arrays import Floats, blocks
 from sutra_runtime.search import compiled
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.query import Error, Query

@@ -7,7 +7,7 @@ from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-from sutra_runtime.concurrency import Lock
+from sutra_runtime.core.concurrency import Lock
 
 T = TypeVar("T")
 R = TypeVar("R")

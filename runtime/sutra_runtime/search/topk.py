@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats, Indices
+from sutra_runtime.core.arrays import Floats, Indices
 
 _FEW = 256
 _MAGNITUDE = np.int32(0x7FFFFFFF)

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sutra_runtime import files
-from sutra_runtime.arrays import Floats
-from sutra_runtime.drafts import replacing
+from sutra_runtime.core.arrays import Floats
+from sutra_runtime.core.atomic import replacing
+from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import Fault, SetupFault, quote
 from sutra_runtime.files.kinds import File, Kind
 from sutra_runtime.files.tables import extent, read_cells
@@ -84,12 +85,10 @@ def _read_export(path: Path) -> Contents:
                 contents.own[texts[0]] = np.array(cells["vector"], np.float32).reshape(-1)
                 made = cells.get("space") and Identity(**cells["space"]), cells.get("binding")
                 if contents.space and made != contents[3:]:
-                    raise files.bad_line(
-                        path, line, "this vector's space is not that of those above"
-                    )
+                    raise bad_line(path, line, "this vector's space is not that of those above")
                 contents = contents._replace(space=made[0], binding=made[1])
         except (KeyError, TypeError, ValueError):
-            raise files.bad_line(path, line, "this is neither an edge nor an entry") from None
+            raise bad_line(path, line, "this is neither an edge nor an entry") from None
     return contents
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from sutra_runtime.arrays import Indices, distinct
+from sutra_runtime.core.arrays import Indices, distinct
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Entries
-from sutra_runtime.memory.edges import number
-from sutra_runtime.memory.graph import BACKWARDS, Graph, Nodes
-from sutra_runtime.stores.books import Stored, check_name
+from sutra_runtime.memory.graph import BACKWARDS, Graph, Nodes, number
+from sutra_runtime.stores.codebooks import Stored, check_name
 from sutra_runtime.stores.store import NODE, Store, Triple
 from sutra_runtime.substrate.space import Space
 
@@ -101,12 +100,12 @@ class StoredGraph(Stored, Graph):
             if relation.startswith(BACKWARDS):
                 raise Fault("bad-value", f"a relation's own name cannot start with `{BACKWARDS}`")
         self._insert(self._lacking(names))
-        self.store.link_up(self._numbered(edges))
+        self.store.add_edges(self._numbered(edges))
 
     def _cut(self, edges: Sequence[Triple]) -> None:
         self._check_writable()
         if edges:
-            self.store.unlink(self._numbered(edges))
+            self.store.remove_edges(self._numbered(edges))
             self._removed(self.store.prune(list({name for edge in edges for name in edge[::2]})))
 
     def remove(self, subject: str, relation: str, object: str) -> None:

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats
-from sutra_runtime.concurrency import waiting
+from sutra_runtime.core.arrays import Floats
+from sutra_runtime.core.concurrency import waiting
 from sutra_runtime.faults import SetupFault
-from sutra_runtime.stores.link import Link, Rows, not_a_store
-from sutra_runtime.stores.place import Place
+from sutra_runtime.stores.connection import Connection, Rows, not_a_store
+from sutra_runtime.stores.location import Location
 
 _MAX_INDEXED_WIDTH, _MAX_BREADTH = 2000, 1000  # pgvector's limits
 _LOCK = int.from_bytes(b"Sutr")
@@ -34,21 +34,21 @@ _DEFAULTS = {
 }
 
 
-class PostgresLink(Link):
+class PostgresConnection(Connection):
     among = "= ANY(?)"
     searches = True
 
     def __init__(self, url: str) -> None:
         super().__init__()
         self._url = url
-        self._connection: Any = None
+        self._db: Any = None
         self._process = 0
         self._secret = ""
         self._extension: str | None = None  # pgvector's schema, quoted, once it is known
         self._database: Rows = []
 
-    def prefix(self, place: Place) -> str:
-        return f"{place.schema}."
+    def prefix(self, location: Location) -> str:
+        return f"{location.schema}."
 
     @contextmanager
     def _explaining(self, statement: str = "") -> Iterator[None]:
@@ -59,10 +59,10 @@ class PostgresLink(Link):
         except (psycopg.Error, UnicodeError) as error:
             reason = str(error).strip().partition("\n")[0]
             reason = reason.replace(self._secret, "***") if self._secret else reason
-            place, help = next(iter(self.places)), None
-            title = f"cannot use the store {place}: {reason}"
-            if self._connection and self._connection.closed:
-                title = f"the connection to {place} was lost: {reason}"
+            location, help = next(iter(self.locations)), None
+            title = f"cannot use the store {location}: {reason}"
+            if self._db and self._db.closed:
+                title = f"the connection to {location} was lost: {reason}"
                 help = "its writes may or may not be kept" if statement == "COMMIT" else None
             raise SetupFault("no-store", title, help) from None
 
@@ -76,11 +76,13 @@ class PostgresLink(Link):
         try:
             settings: Any = psycopg.conninfo.conninfo_to_dict(self._url)
         except (psycopg.Error, UnicodeError):  # its message would quote the URL
-            title = f"the URL of {next(iter(self.places))} has an option or an escape that is wrong"
+            title = (
+                f"the URL of {next(iter(self.locations))} has an option or an escape that is wrong"
+            )
             raise SetupFault("no-store", title) from None
-        self._secret, self._connection = settings.get("password", ""), None
+        self._secret, self._db = settings.get("password", ""), None
         with self._explaining():
-            self._connection = psycopg.connect(
+            self._db = psycopg.connect(
                 **_DEFAULTS | settings | {"client_encoding": "utf8"},
                 autocommit=True,
                 prepare_threshold=None,  # a plan for a small table would be kept when it is large
@@ -92,7 +94,7 @@ class PostgresLink(Link):
 
     def database(self) -> Rows:
         """What tells it from any other, whatever its URL. It connects, if it has to."""
-        if self._connection is None or self._connection.closed or self._process != os.getpid():
+        if self._db is None or self._db.closed or self._process != os.getpid():
             self._connect()
         return self._database
 
@@ -102,15 +104,17 @@ class PostgresLink(Link):
             self.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
             return
         self.run("BEGIN ISOLATION LEVEL READ COMMITTED")
-        for place in sorted(filter(self.places.get, self.places), key=lambda place: place.schema):
+        for location in sorted(
+            filter(self.locations.get, self.locations), key=lambda location: location.schema
+        ):
             lock = "SELECT pg{}_advisory_xact_lock(?, hashtext(?))"
-            if self.run(lock.format("_try"), _LOCK, place.schema) != [(True,)]:
-                with waiting(place):
-                    self.run(lock.format(""), _LOCK, place.schema)
+            if self.run(lock.format("_try"), _LOCK, location.schema) != [(True,)]:
+                with waiting(location):
+                    self.run(lock.format(""), _LOCK, location.schema)
 
     def run(self, statement: str, *parameters: Any) -> Rows:
         with self._explaining(statement):
-            cursor = self._connection.execute(
+            cursor = self._db.execute(
                 statement.replace("?", "%s"), parameters or None, binary=bool(parameters)
             )
             rows: Rows = cursor.fetchall() if cursor.description else []
@@ -118,10 +122,10 @@ class PostgresLink(Link):
 
     def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
         with self._explaining():
-            self._connection.cursor().executemany(statement.replace("?", "%s"), rows)
+            self._db.cursor().executemany(statement.replace("?", "%s"), rows)
 
     def rollback(self) -> None:
-        if self._connection:
+        if self._db:
             with suppress(SetupFault):
                 self.run("ROLLBACK")
 
@@ -135,37 +139,37 @@ class PostgresLink(Link):
         )
         if found:
             with self._explaining():
-                type = TypeInfo.fetch(self._connection, f"{found[0][0]}.vector")
-            register_vector_info(self._connection, type)
+                type = TypeInfo.fetch(self._db, f"{found[0][0]}.vector")
+            register_vector_info(self._db, type)
             self._extension = found[0][0]
         return bool(found)
 
-    def is_made(self, place: Place) -> bool:
+    def is_made(self, location: Location) -> bool:
         """A schema may hold other tables too, but none with a name that a store needs."""
         tables = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename::text = ANY(?)"
-        found = self.run(tables, place.schema, _TABLES)
+        found = self.run(tables, location.schema, _TABLES)
         if found and (len(found) < len(_TABLES) or not (self._extension or self._learn_vectors())):
-            raise not_a_store(place)
+            raise not_a_store(location)
         return bool(found)
 
     def _add_extension(self) -> None:
         """It is committed at once, or a second connection of this process would wait for it."""
-        other = PostgresLink(self._url)
-        other.places = dict.fromkeys(self.places, False)
+        other = PostgresConnection(self._url)
+        other.locations = dict.fromkeys(self.locations, False)
         other.begin(write=True)
-        with other._connection:
+        with other._db:
             other.run("SELECT pg_advisory_xact_lock(?, 0)", _LOCK)
             other.run("CREATE EXTENSION IF NOT EXISTS vector")
             other.run("COMMIT")
         self._learn_vectors()
 
-    def make(self, place: Place, width: int) -> None:
+    def make(self, location: Location, width: int) -> None:
         """What is there is not asked for again, since even `IF NOT EXISTS` needs the right to."""
-        prefix = self.prefix(place)
+        prefix = self.prefix(location)
         if not self._learn_vectors():
             self._add_extension()
-        if not self.run("SELECT 1 FROM pg_namespace WHERE nspname = ?", place.schema):
-            self.run(f"CREATE SCHEMA {place.schema}")
+        if not self.run("SELECT 1 FROM pg_namespace WHERE nspname = ?", location.schema):
+            self.run(f"CREATE SCHEMA {location.schema}")
         self.run(f"""
             CREATE TABLE {prefix}meta (
                 format int, id text, space text, binding text, version bigint
@@ -227,11 +231,13 @@ class PostgresLink(Link):
         return vector
 
 
-def refuse_aliases(links: Sequence[PostgresLink]) -> None:
+def refuse_aliases(connections: Sequence[PostgresConnection]) -> None:
     """Two connections of one program to one store would wait for each other for ever."""
-    seen: dict[object, Place] = {}
-    for link in links if len(links) > 1 else ():
-        for place in link.places:
-            if (other := seen.setdefault((*link.database(), place.schema), place)) is not place:
-                title = f"{other} and {place} are one store, but their URLs differ"
+    seen: dict[object, Location] = {}
+    for connection in connections if len(connections) > 1 else ():
+        for location in connection.locations:
+            if (
+                other := seen.setdefault((*connection.database(), location.schema), location)
+            ) is not location:
+                title = f"{other} and {location} are one store, but their URLs differ"
                 raise SetupFault("declared-twice", title, "write the same URL for both")

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sutra_runtime import cache
 from sutra_runtime.algebra.vectors import normalize
-from sutra_runtime.arrays import Floats, Indices, blocks, lengths, unit
-from sutra_runtime.concurrency import cached_property
-from sutra_runtime.progress import progress
+from sutra_runtime.core import cache
+from sutra_runtime.core.arrays import Floats, Indices, blocks, lengths, unit
+from sutra_runtime.core.concurrency import cached_property
+from sutra_runtime.core.progress import progress
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.compiled import NONE, gathered_dots
 from sutra_runtime.search.hnsw import BREADTH, HnswGraph
 from sutra_runtime.search.searcher import Shortlist
-from sutra_runtime.stores.postgres import PostgresLink
+from sutra_runtime.stores.postgres import PostgresConnection
 
 if TYPE_CHECKING:
-    from sutra_runtime.stores.books import Stored
+    from sutra_runtime.stores.codebooks import Stored
 
 # Fewer additions than this are quicker to make again than to save.
 _WORTH_SAVING = 256
@@ -92,10 +92,10 @@ class StoreIndex(Shortlist):
         if book.index:
             labels = book.index.near(point, wanted)
         else:
-            link = book.store.link
-            assert isinstance(link, PostgresLink)
+            connection = book.store.connection
+            assert isinstance(connection, PostgresConnection)
             breadth = None if self.is_exhaustive else BREADTH
-            labels = link.nearest(book.store.table(book.table), point, wanted, breadth)
+            labels = connection.nearest(book.store.table(book.table), point, wanted, breadth)
         positions: Indices = ids.searchsorted(met := book.intern(labels)).clip(max=len(ids) - 1)
         return positions.compress(ids[positions] == met)
 
@@ -116,19 +116,19 @@ class LocalIndex:
 
     @property
     def _path(self) -> Path:
-        place = str(self._store.place.path)
+        location = str(self._store.location.path)
         return self._book.space.cache_path(
-            ".hnsw", "store", self._store.id, place, self._book.table
+            ".hnsw", "store", self._store.id, location, self._book.table
         )
 
     def exists(self) -> bool:
-        return bool(self._index or (self._store.place.path and self._path.exists()))
+        return bool(self._index or (self._store.location.path and self._path.exists()))
 
     def update(self) -> bool:
         """Bring it up to date, and tell whether that could be done. It has only committed rows."""
         book, store = self._book, self._store
         table, width = book.table, book.space.width
-        if store.is_dirty or not store.place.path or not book.space.has_neighbourhoods:
+        if store.is_dirty or not store.location.path or not book.space.has_neighbourhoods:
             return False
         if self._index is None:
             with cache.locked(self._path):
@@ -142,7 +142,7 @@ class LocalIndex:
             return True
         order = np.random.default_rng(0).permutation(list(new))
         self._index.reserve(len(new))
-        with progress(f"indexing {store.place}", len(new), "entry") as advance:
+        with progress(f"indexing {store.location}", len(new), "entry") as advance:
             for block in blocks(len(new), 8192):
                 labels = [new[id] for id in order[block].tolist()]
                 self._index.add(unit(book.vectors(book.intern(labels))), order[block])

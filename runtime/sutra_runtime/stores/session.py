@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sutra_runtime.concurrency import Lock
-from sutra_runtime.faults import Fault, SetupFault
-from sutra_runtime.stores.link import Link, no_store
-from sutra_runtime.stores.place import Place
-from sutra_runtime.stores.postgres import PostgresLink, refuse_aliases
-from sutra_runtime.stores.sqlite import SqliteLink
+from sutra_runtime.core.concurrency import Lock
+from sutra_runtime.faults import SetupFault
+from sutra_runtime.stores.connection import Connection, no_store
+from sutra_runtime.stores.location import Location
+from sutra_runtime.stores.postgres import PostgresConnection, refuse_aliases
+from sutra_runtime.stores.sqlite import SqliteConnection
 from sutra_runtime.stores.store import Meta, Store
 from sutra_runtime.substrate.space import Space
 
@@ -19,19 +19,21 @@ class Session:
     def __init__(self) -> None:
         self.stores: list[Store] = []
         self.writes = 0  # the transactions that changed something
-        self._links: dict[object, Link] = {}
+        self._connections: dict[object, Connection] = {}
         self._lock = Lock()
 
-    def store(self, place: Place, writable: bool) -> Store:
+    def store(self, location: Location, writable: bool) -> Store:
         for store in self.stores:
-            if place.is_lasting and store.place[1:] == place[1:]:
-                store.link.places[store.place] |= writable
+            if location.is_lasting and store.location[1:] == location[1:]:
+                store.connection.locations[store.location] |= writable
                 return store
-        key = place.url or bool(place.path) or object()
-        if key not in self._links:
-            self._links[key] = PostgresLink(place.url) if place.url else SqliteLink()
-        self._links[key].places[place] = writable
-        self.stores.append(Store(self._links[key], place))
+        key = location.url or bool(location.path) or object()
+        if key not in self._connections:
+            self._connections[key] = (
+                PostgresConnection(location.url) if location.url else SqliteConnection()
+            )
+        self._connections[key].locations[location] = writable
+        self.stores.append(Store(self._connections[key], location))
         return self.stores[-1]
 
     @contextmanager
@@ -44,29 +46,40 @@ class Session:
         finally:
             while len(self.stores) > count and not is_kept:
                 store = self.stores.pop()
-                del store.link.places[store.place]
-            self._links = {key: link for key, link in self._links.items() if link.places}
+                del store.connection.locations[store.location]
+            self._connections = {
+                key: connection
+                for key, connection in self._connections.items()
+                if connection.locations
+            }
 
     @contextmanager
     def _spanning(self, write: bool) -> Iterator[None]:
         # A server is likelier to refuse a commit than a file is, so it is asked first.
-        links = sorted(
-            self._links.values(), key=lambda link: (not link.searches, min(map(str, link.places)))
+        connections = sorted(
+            self._connections.values(),
+            key=lambda connection: (not connection.searches, min(map(str, connection.locations))),
         )
         with self._lock:
             try:
-                refuse_aliases([link for link in links if isinstance(link, PostgresLink)])
-                for link in links:
-                    link.begin(write and any(link.places.values()))
+                refuse_aliases(
+                    [
+                        connection
+                        for connection in connections
+                        if isinstance(connection, PostgresConnection)
+                    ]
+                )
+                for connection in connections:
+                    connection.begin(write and any(connection.locations.values()))
                 yield
                 for store in self.stores:
                     store.seal()
-                for link in links:
-                    link.run("COMMIT")
+                for connection in connections:
+                    connection.run("COMMIT")
                 self.writes += any(store.is_dirty for store in self.stores)
             except BaseException:
-                for link in links:
-                    link.rollback()
+                for connection in connections:
+                    connection.rollback()
                 for store in self.stores:
                     store.forget()
                 raise
@@ -82,13 +95,13 @@ class Session:
         """Check that each store is in this space, and make those that are not there yet."""
 
         def insist(store: Store, meta: Meta | None) -> None:
-            if meta is None and not store.link.places[store.place]:
-                raise no_store(store.place)
+            if meta is None and not store.connection.locations[store.location]:
+                raise no_store(store.location)
             if meta:
-                space.insist(meta.space, f"the store {store.place}")
+                space.insist(meta.space, f"the store {store.location}")
             if meta and meta.binding != binding:
                 title = (
-                    f"the store {store.place} binds by {meta.binding}, but this run by {binding}"
+                    f"the store {store.location} binds by {meta.binding}, but this run by {binding}"
                 )
                 raise SetupFault("mixed-spaces", title, f"run with `--binding {meta.binding}`")
 
@@ -111,19 +124,14 @@ class Session:
 
     def mark(self) -> None:
         """Inside a transaction, start a part that can be undone alone."""
-        for link in self._links.values():
-            link.run("SAVEPOINT part")
+        for connection in self._connections.values():
+            connection.run("SAVEPOINT part")
 
     def settle(self, keep: bool) -> None:
-        for link in self._links.values():
+        for connection in self._connections.values():
             if not keep:
-                link.run("ROLLBACK TO part")
-            link.run("RELEASE part")
+                connection.run("ROLLBACK TO part")
+            connection.run("RELEASE part")
         for store in self.stores:
             if store.is_dirty and not keep:
                 store.forget()
-
-
-def read_only(name: str) -> Fault:
-    help = f'declare it with `at`, as in `graph {name} at "{name.lower()}.db";`'
-    return Fault("read-only", f"{name} cannot be changed", help if name.isidentifier() else None)

@@ -15,11 +15,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sutra_runtime.arrays import Floats
-from sutra_runtime.concurrency import waiting
+from sutra_runtime.core.arrays import Floats
+from sutra_runtime.core.concurrency import waiting
 from sutra_runtime.faults import SetupFault, listing
-from sutra_runtime.stores.link import Link, Rows, no_store, not_a_store
-from sutra_runtime.stores.place import Place
+from sutra_runtime.stores.connection import Connection, Rows, no_store, not_a_store
+from sutra_runtime.stores.location import Location
 
 T = TypeVar("T")
 
@@ -39,28 +39,30 @@ _TABLES = (
 )
 
 
-class SqliteLink(Link):
+class SqliteConnection(Connection):
     among = "IN (SELECT value FROM json_each(?))"
 
     def __init__(self) -> None:
         super().__init__()
-        self._connection: sqlite3.Connection | None = None
+        self._db: sqlite3.Connection | None = None
         self._process = 0
-        self._attached: list[Place] = []
+        self._attached: list[Location] = []
 
-    def _order(self) -> list[Place]:
+    def _order(self) -> list[Location]:
         """A commit to several files keeps its journal beside the first, so that is writable."""
-        return sorted(self.places, key=lambda place: (not self.places[place], str(place.path)))
+        return sorted(
+            self.locations, key=lambda location: (not self.locations[location], str(location.path))
+        )
 
-    def prefix(self, place: Place) -> str:
-        return f"s{position}." if (position := self._order().index(place)) else "main."
+    def prefix(self, location: Location) -> str:
+        return f"s{position}." if (position := self._order().index(location)) else "main."
 
     def _connect(self) -> sqlite3.Connection:
         connection = None
-        for position, place in enumerate(self._order()):
-            if place.path and not self.places[place] and not place.path.exists():
-                raise no_store(place)
-            uri = place.path.as_uri() if place.path else ":memory:"
+        for position, location in enumerate(self._order()):
+            if location.path and not self.locations[location] and not location.path.exists():
+                raise no_store(location)
+            uri = location.path.as_uri() if location.path else ":memory:"
             try:
                 if connection is None:
                     connection = sqlite3.connect(
@@ -68,9 +70,9 @@ class SqliteLink(Link):
                     )
                 else:
                     connection.execute(f"ATTACH ? AS s{position}", [uri])
-                connection.execute(f"PRAGMA {self.prefix(place)}synchronous = EXTRA")
+                connection.execute(f"PRAGMA {self.prefix(location)}synchronous = EXTRA")
             except sqlite3.Error as error:
-                raise error if _is_busy(error) else _explained(error, [place]) from None
+                raise error if _is_busy(error) else _explained(error, [location]) from None
         assert connection
         return connection
 
@@ -78,14 +80,16 @@ class SqliteLink(Link):
         """It locks every file or none, so no process ever waits while it holds a lock."""
 
         def attempt() -> None:
-            is_forked = self._process != os.getpid() and any(place.path for place in self.places)
-            if self._connection is None or is_forked or self._attached != self._order():
-                self._connection, self._attached = None, self._order()
-                self._connection, self._process = self._connect(), os.getpid()
+            is_forked = self._process != os.getpid() and any(
+                location.path for location in self.locations
+            )
+            if self._db is None or is_forked or self._attached != self._order():
+                self._db, self._attached = None, self._order()
+                self._db, self._process = self._connect(), os.getpid()
             try:
-                self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                for place in self.places if len(self.places) > 1 else ():
-                    self._connection.execute(f"PRAGMA {self.prefix(place)}schema_version")
+                self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                for location in self.locations if len(self.locations) > 1 else ():
+                    self._db.execute(f"PRAGMA {self.prefix(location)}schema_version")
             except sqlite3.Error:
                 self.rollback()
                 raise
@@ -100,44 +104,44 @@ class SqliteLink(Link):
                     return attempt()
                 except sqlite3.Error as error:
                     if not _is_busy(error) or (end and time.monotonic() > end):
-                        raise _explained(error, self.places) from None
+                        raise _explained(error, self.locations) from None
                 if end is None:
                     end = time.monotonic() + _PATIENCE
-                    wait.enter_context(waiting(listing(map(str, self.places), "or")))
+                    wait.enter_context(waiting(listing(map(str, self.locations), "or")))
                 time.sleep(random.SystemRandom().uniform(0, _TRY / 5))
 
     def run(self, statement: str, *parameters: Any) -> Rows:
-        connection = self._connection
+        connection = self._db
         assert connection
         return self._patiently(lambda: connection.execute(statement, parameters).fetchall())
 
     def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
-        assert self._connection
+        assert self._db
         try:
-            self._connection.executemany(statement, rows)
+            self._db.executemany(statement, rows)
         except sqlite3.Error as error:
-            raise _explained(error, self.places) from None
+            raise _explained(error, self.locations) from None
 
     def rollback(self) -> None:
         try:
-            if self._connection:
-                self._connection.rollback()
+            if self._db:
+                self._db.rollback()
         except sqlite3.Error:
-            self._connection = None
+            self._db = None
 
-    def is_made(self, place: Place) -> bool:
-        prefix = self.prefix(place)
+    def is_made(self, location: Location) -> bool:
+        prefix = self.prefix(location)
         ((mark,),) = self.run(f"PRAGMA {prefix}application_id")
         if mark == _APPLICATION:
             return True
-        if place.path and place.path.stat().st_size:
-            raise not_a_store(place)
+        if location.path and location.path.stat().st_size:
+            raise not_a_store(location)
         return False
 
-    def make(self, place: Place, width: int) -> None:
-        self.run(f"PRAGMA {self.prefix(place)}application_id = {_APPLICATION}")
+    def make(self, location: Location, width: int) -> None:
+        self.run(f"PRAGMA {self.prefix(location)}application_id = {_APPLICATION}")
         for table in _TABLES:
-            self.run(f"CREATE {table.format(self.prefix(place))}")
+            self.run(f"CREATE {table.format(self.prefix(location))}")
 
     def listed(self, items: Sequence[str] | Sequence[int]) -> str:
         return json.dumps(items, ensure_ascii=False)
@@ -153,9 +157,9 @@ def _is_busy(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
-def _explained(error: sqlite3.Error, places: Iterable[Place]) -> SetupFault:
+def _explained(error: sqlite3.Error, locations: Iterable[Location]) -> SetupFault:
     if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
-        return not_a_store(next(iter(places)))
+        return not_a_store(next(iter(locations)))
     return SetupFault(
-        "no-store", f"cannot use the store {listing(map(str, places), 'or')}: {error}"
+        "no-store", f"cannot use the store {listing(map(str, locations), 'or')}: {error}"
     )

@@ -9,10 +9,10 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from sutra_runtime.arrays import Floats, blocks
+from sutra_runtime.core.arrays import Floats, blocks
 from sutra_runtime.faults import SetupFault
-from sutra_runtime.stores.link import Link, Rows, not_a_store
-from sutra_runtime.stores.place import Place
+from sutra_runtime.stores.connection import Connection, Rows, not_a_store
+from sutra_runtime.stores.location import Location
 from sutra_runtime.substrate.space import Identity, Space
 
 FORMAT = 1
@@ -28,40 +28,44 @@ class Meta(NamedTuple):
 
 
 class Store:
-    """Everything here runs inside a transaction of the link."""
+    """Everything here runs inside a transaction of the connection."""
 
-    def __init__(self, link: Link, place: Place) -> None:
-        self.link, self.place = link, place
+    def __init__(self, connection: Connection, location: Location) -> None:
+        self.connection, self.location = connection, location
         self.id = ""
         self.is_dirty = False
         self.on_change: list[Callable[[], None]] = []  # told when what they remember may be stale
         self._version = -1
 
     def table(self, name: str) -> str:
-        return self.link.prefix(self.place) + name
+        return self.connection.prefix(self.location) + name
 
     def _run(self, statement: str, *parameters: object) -> Rows:
-        prefix = self.link.prefix(self.place)
-        return self.link.run(statement.format(p=prefix, among=self.link.among), *parameters)
+        prefix = self.connection.prefix(self.location)
+        return self.connection.run(
+            statement.format(p=prefix, among=self.connection.among), *parameters
+        )
 
     def meta(self) -> Meta | None:
-        """None if nothing is at this place yet."""
-        if not self.link.is_made(self.place):
+        """None if nothing is at this location yet."""
+        if not self.connection.is_made(self.location):
             return None
         if (formats := self._run("SELECT format FROM {p}meta")) != [(FORMAT,)]:
             found = formats[0][0] if formats else "none"
-            title = f"the store {self.place} has format {found}, and this Sutra knows {FORMAT}"
+            title = f"the store {self.location} has format {found}, and this Sutra knows {FORMAT}"
             raise SetupFault("no-store", title, "a newer Sutra may open it")
         ((self.id, space, binding),) = self._run("SELECT id, space, binding FROM {p}meta")
         try:
             model, revision, raw = json.loads(space)
         except (ValueError, TypeError):
-            raise not_a_store(self.place) from None
+            raise not_a_store(self.location) from None
         return Meta(self.id, Identity(str(model), str(revision), bool(raw)), binding)
 
     def make(self, space: Space, binding: str) -> None:
         identity = json.dumps(space.identity())
-        self.link.make(self.place, (space.stated_width or space.width) if self.link.searches else 0)
+        self.connection.make(
+            self.location, (space.stated_width or space.width) if self.connection.searches else 0
+        )
         self._run(
             "INSERT INTO {p}meta VALUES (?, ?, ?, ?, 0)",
             FORMAT,
@@ -74,7 +78,9 @@ class Store:
         """Notice whether anyone else has written."""
         ((id, version),) = self._run("SELECT id, version FROM {p}meta")
         if id != self.id:
-            raise SetupFault("no-store", f"the store {self.place} was replaced while it was in use")
+            raise SetupFault(
+                "no-store", f"the store {self.location} was replaced while it was in use"
+            )
         if version != self._version:
             self.forget()
         self._version = version
@@ -94,7 +100,7 @@ class Store:
     # Labels
 
     def _among(self, statement: str, items: Sequence[str] | Sequence[int], *first: object) -> Rows:
-        parts = (self.link.listed(items[block]) for block in blocks(len(items), 20_000))
+        parts = (self.connection.listed(items[block]) for block in blocks(len(items), 20_000))
         return [row for part in parts for row in self._run(statement, *first, part)]
 
     def ids(self, table: str, labels: Sequence[str]) -> dict[str, int]:
@@ -124,11 +130,14 @@ class Store:
         """Those that are kept; or with `own`, only those that entries brought."""
         kept = "own = 1" if own else "vector IS NOT NULL"
         statement = f"SELECT label, vector FROM {{p}}{table} WHERE {kept} AND label {{among}}"
-        return {label: self.link.unpacked(value) for label, value in self._among(statement, labels)}
+        return {
+            label: self.connection.unpacked(value)
+            for label, value in self._among(statement, labels)
+        }
 
     def insert(self, table: str, labels: Sequence[str], vectors: Floats | None, own: bool) -> None:
-        packed = [None] * len(labels) if vectors is None else map(self.link.packed, vectors)
-        self.link.run_many(
+        packed = [None] * len(labels) if vectors is None else map(self.connection.packed, vectors)
+        self.connection.run_many(
             f"INSERT INTO {self.table(table)} (label, own, vector) VALUES (?, {own:d}, ?)",
             zip(labels, packed, strict=True),
         )
@@ -143,14 +152,14 @@ class Store:
 
     # Edges
 
-    def link_up(self, edges: Iterable[tuple[int, str, int]]) -> None:
+    def add_edges(self, edges: Iterable[tuple[int, str, int]]) -> None:
         statement = f"INSERT INTO {self.table('edge')} VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-        self.link.run_many(statement, edges)
+        self.connection.run_many(statement, edges)
         self.is_dirty = True
 
-    def unlink(self, edges: Iterable[tuple[int, str, int]]) -> None:
+    def remove_edges(self, edges: Iterable[tuple[int, str, int]]) -> None:
         which = "subject = ? AND relation = ? AND object = ?"
-        self.link.run_many(f"DELETE FROM {self.table('edge')} WHERE {which}", edges)
+        self.connection.run_many(f"DELETE FROM {self.table('edge')} WHERE {which}", edges)
         self.is_dirty = True
 
     def prune(self, labels: Sequence[str]) -> list[str]:

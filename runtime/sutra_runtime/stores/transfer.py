@@ -6,37 +6,37 @@ import numpy as np
 
 from sutra_runtime.faults import SetupFault, quote
 from sutra_runtime.search.planner import is_large
-from sutra_runtime.stores.books import StoredCodebook
+from sutra_runtime.stores.codebooks import StoredCodebook
+from sutra_runtime.stores.connection import no_store
 from sutra_runtime.stores.contents import Contents
 from sutra_runtime.stores.graphs import StoredGraph
-from sutra_runtime.stores.link import no_store
-from sutra_runtime.stores.place import Place
+from sutra_runtime.stores.location import Location
 from sutra_runtime.stores.session import Session
 from sutra_runtime.stores.store import ENTRY, FORMAT, NODE, Meta, Store
 from sutra_runtime.substrate import names
 from sutra_runtime.substrate.space import Identity, Space
 
 
-def _existing(place: Place) -> tuple[Session, Store, Meta]:
+def _existing(location: Location) -> tuple[Session, Store, Meta]:
     session = Session()
-    store = session.store(place, writable=False)
+    store = session.store(location, writable=False)
     (meta,) = session.describe()
     if meta is None:
-        raise no_store(place)
+        raise no_store(location)
     return session, store, meta
 
 
-def describe(place: Place) -> Meta | None:
+def describe(location: Location) -> Meta | None:
     """None if there is no store yet."""
-    if place.path and not place.path.exists():
+    if location.path and not location.path.exists():
         return None
     session = Session()
-    session.store(place, writable=False)
+    session.store(location, writable=False)
     return session.describe()[0]
 
 
-def info(place: Place) -> dict[str, Any]:
-    session, store, meta = _existing(place)
+def info(location: Location) -> dict[str, Any]:
+    session, store, meta = _existing(location)
     with session.transaction(write=False):
         return {
             "format": FORMAT,
@@ -52,8 +52,8 @@ def info(place: Place) -> dict[str, Any]:
         }
 
 
-def read_store(place: Place) -> Contents:
-    session, store, meta = _existing(place)
+def read_store(location: Location) -> Contents:
+    session, store, meta = _existing(location)
     with session.transaction(write=False):
         labels = sorted(store.labels(ENTRY).values())
         own = store.vectors(ENTRY, labels, own=True)
@@ -74,12 +74,12 @@ def _check_vectors(contents: Contents, space: Space, binding: str) -> None:
         raise SetupFault("mixed-spaces", title, "own vectors keep their substrate and binding")
 
 
-def load(place: Place, contents: Contents, space: Space, binding: str) -> None:
+def load(location: Location, contents: Contents, space: Space, binding: str) -> None:
     """Add everything to a store, in one transaction."""
     if contents.own:
         _check_vectors(contents, space, binding)
     session = Session()
-    store = session.store(place, writable=True)
+    store = session.store(location, writable=True)
     graph, book = (
         StoredGraph("the graph", store, space, True),
         StoredCodebook("the codebook", store, space, True),

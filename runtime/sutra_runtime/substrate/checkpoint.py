@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sutra_runtime import cache, host
+from sutra_runtime.core import cache, host
+from sutra_runtime.core.hashing import fingerprint
 from sutra_runtime.faults import SetupFault, listing
-from sutra_runtime.hashing import fingerprint
 from sutra_runtime.substrate.encoder import Encoder, open_encoder
 from sutra_runtime.substrate.names import Folder, Hub
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from sutra_runtime import host
-from sutra_runtime.arrays import Floats, blocks, lengths, unit
+from sutra_runtime.core import host
+from sutra_runtime.core.arrays import Floats, blocks, lengths, unit
 from sutra_runtime.substrate.linear import hasten
 
 _TOKENS_A_BATCH = 2048

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sutra_runtime import cache, hashing, host
-from sutra_runtime.arrays import Floats, blocks, lengths, unit
-from sutra_runtime.concurrency import cached_property
+from sutra_runtime.core import cache, hashing, host
+from sutra_runtime.core.arrays import Floats, blocks, lengths, unit
+from sutra_runtime.core.concurrency import cached_property
+from sutra_runtime.core.progress import progress
 from sutra_runtime.faults import Fault, SetupFault, SutraWarning, quote
-from sutra_runtime.progress import progress
 from sutra_runtime.substrate import checkpoint, names
+from sutra_runtime.substrate.embedding_cache import EmbeddingCache
 from sutra_runtime.substrate.encoder import Encoder, Legibility
-from sutra_runtime.substrate.store import EmbeddingStore
 
 MAX_TEXT = 1_000_000
 _TEXTS_A_COMMIT = 2048
@@ -230,7 +230,7 @@ class ModelSpace(Space):
 
     def _pooled(self, texts: Sequence[str]) -> tuple[Floats, np.ndarray]:
         """The model's own vectors and each text's legibility, from the store where possible."""
-        store = EmbeddingStore(self.folder)
+        store = EmbeddingCache(self.folder)
         known = store.get(texts)
         # Texts of like length share batches best.
         if missing := sorted(

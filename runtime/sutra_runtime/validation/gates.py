@@ -6,13 +6,13 @@ import numpy as np
 
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.algebra.vectors import similarity
-from sutra_runtime.arrays import Floats, Indices, lengths, unit
+from sutra_runtime.core.arrays import Floats, Indices, lengths, unit
+from sutra_runtime.core.measurements import Cell, ResultTable, share
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.records import capacity
 from sutra_runtime.records.decode import Reading
 from sutra_runtime.records.layout import Field, RecordType
 from sutra_runtime.search.judge import Verdict
-from sutra_runtime.sheets import Cell, Sheet, share
 from sutra_runtime.validation.report import Gate
 from sutra_runtime.validation.trials import Trials
 
@@ -36,7 +36,7 @@ def _effective_dimension(vectors: Floats) -> float:
 
 def geometry(
     raw: Floats, centred: Floats, fields: tuple[int, int]
-) -> tuple[Sheet, Gate, dict[str, list[int]]]:
+) -> tuple[ResultTable, Gate, dict[str, list[int]]]:
     """From the same words' vectors in both settings, and the fields that a bundle holds in each."""
     both = raw, centred
     cosines = [_pair_cosines(vectors) for vectors in both]
@@ -54,7 +54,7 @@ def geometry(
         np.histogram(each.clip(-1, 1), _HISTOGRAM_BINS, (-1, 1))[0].tolist() for each in cosines
     ]
     return (
-        Sheet("geometry", "Geometry", note, ("measure", "raw", "centred"), rows),
+        ResultTable("geometry", "Geometry", note, ("measure", "raw", "centred"), rows),
         Gate("anisotropy", float(cosines[0].mean()), 0.98, True, reason),
         dict(zip(("raw", "centred"), counts, strict=True)),
     )
@@ -75,7 +75,7 @@ def capacity_curve(book: Codebook, among: Indices | None = None) -> list[tuple[C
 CURVE_COLUMNS = ("fields", "nearest right", "snap right", "snap wrong")
 
 
-def reliable_fields(curve: Sheet) -> int:
+def reliable_fields(curve: ResultTable) -> int:
     points = zip(curve.column("fields"), curve.column("snap right"), strict=True)
     return max((size for size, _ in takewhile(lambda p: p[1].value >= RELIABLE, points)), default=0)
 
@@ -103,7 +103,7 @@ def _tolerated_noise(trials: Trials) -> float:
     return max(read, default=0.0)
 
 
-def algebraic_gates(book: Codebook, curve: Sheet) -> list[Gate]:
+def algebraic_gates(book: Codebook, curve: ResultTable) -> list[Gate]:
     """Under Sutra's defaults: centred vectors and sign-flip binding."""
     trials, flip = Trials(book), SCHEMES["sign-flip"]
     fillers = book.entries.collection.vectors

@@ -4,20 +4,20 @@ import math
 
 import numpy as np
 
-from sutra_runtime.arrays import blocks
+from sutra_runtime.core.arrays import blocks
+from sutra_runtime.core.measurements import Z_95, Cell, Estimate, ResultTable, share
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.displacement import study
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.search.query import TWIN_COSINE
 from sutra_runtime.search.topk import top_k
-from sutra_runtime.sheets import Z_95, Cell, Estimate, Sheet, share
 from sutra_runtime.validation import gates
 
 _NEAREST_PAIRS = 15
 _FEWEST_EDGES = 5
 
 
-def vocabulary(book: Codebook) -> list[Sheet]:
+def vocabulary(book: Codebook) -> list[ResultTable]:
     rows, labels = book.entries.collection.units, book.labels
     # Each word's twin, if it has any, and its nearest word that is no twin.
     twin, near, closeness = (
@@ -41,7 +41,7 @@ def vocabulary(book: Codebook) -> list[Sheet]:
     distinct = np.flatnonzero(twin < 0)
     points = gates.capacity_curve(book, distinct) if len(distinct) else []
     note = "Fillers are the words that have no twin, since a bundle cannot tell twins apart."
-    curve = Sheet(
+    curve = ResultTable(
         "vocabulary_capacity", "Capacity on your words", note, gates.CURVE_COLUMNS, points
     )
     unreadable = book.space.unreadable(labels)
@@ -53,22 +53,22 @@ def vocabulary(book: Codebook) -> list[Sheet]:
         ("fields that a record holds", gates.record_fields(book, distinct)),
     ]
     return [
-        Sheet("vocabulary", "Your words", "", ("measure", "value"), summary),
-        Sheet(
+        ResultTable("vocabulary", "Your words", "", ("measure", "value"), summary),
+        ResultTable(
             "collisions",
             "Colliding words",
             "The model gives these one vector. A record tells them apart; a bundle does not.",
             ("word", "twin"),
             [(labels[i], labels[j]) for i, j in collisions],
         ),
-        Sheet(
+        ResultTable(
             "unreadable",
             "Unreadable words",
             "These get vectors from their hashes, with no meaning.",
             ("word",),
             [(word,) for word in unreadable],
         ),
-        Sheet(
+        ResultTable(
             "nearest_pairs",
             "Nearest words",
             "The first to be declined as a bundle fills.",
@@ -82,7 +82,7 @@ def vocabulary(book: Codebook) -> list[Sheet]:
     ]
 
 
-def displacement(graph: Graph) -> list[Sheet]:
+def displacement(graph: Graph) -> list[ResultTable]:
     studies = {relation: study(graph, relation) for relation in graph.relations.labels}
     rows: list[tuple[Cell, ...]] = [
         (
@@ -103,8 +103,8 @@ def displacement(graph: Graph) -> list[Sheet]:
     ]
     note = f"The correlation is Pearson's, over relations with at least {_FEWEST_EDGES} edges."
     return [
-        Sheet("displacement", "Relational displacement", note, ("measure", "value"), summary),
-        Sheet(
+        ResultTable("displacement", "Relational displacement", note, ("measure", "value"), summary),
+        ResultTable(
             "relations",
             "Relations",
             "Each edge is left out, and its target (or a twin) looked for among all nodes.",

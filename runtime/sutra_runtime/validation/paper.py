@@ -8,10 +8,10 @@ import numpy as np
 
 from sutra_runtime.algebra import vectors
 from sutra_runtime.algebra.binding import SCHEMES
-from sutra_runtime.arrays import unit
+from sutra_runtime.core.arrays import unit
+from sutra_runtime.core.measurements import Cell, ResultTable, share
 from sutra_runtime.memory.codebook import Book, Codebook, VectorList
 from sutra_runtime.memory.snap import snap
-from sutra_runtime.sheets import Cell, Sheet, share
 from sutra_runtime.validation.trials import Trials
 
 _TRIALS = 200
@@ -36,7 +36,7 @@ def _settings(
     }
 
 
-def bindings(raw: Codebook, centred: Codebook) -> Sheet:
+def bindings(raw: Codebook, centred: Codebook) -> ResultTable:
     rows: list[tuple[Cell, ...]] = []
     for scheme in SCHEMES:
         for setting, trials in _settings(raw, centred, 20, scheme).items():
@@ -58,10 +58,10 @@ def bindings(raw: Codebook, centred: Codebook) -> Sheet:
         "µs",
     )
     note = f"{_TRIALS} bundles of 2 and of 7 roles on 20 words; shares are at 7. {_SETTINGS}"
-    return Sheet("bindings", "Six bindings", note, columns, rows)
+    return ResultTable("bindings", "Six bindings", note, columns, rows)
 
 
-def experiments(raw: Codebook, centred: Codebook) -> Sheet:
+def experiments(raw: Codebook, centred: Codebook) -> ResultTable:
     rows: list[tuple[Cell, ...]] = []
     for setting, trials in _settings(raw, centred, 15).items():
         fourteen = trials.bundles(_TRIALS, 14)
@@ -79,10 +79,10 @@ def experiments(raw: Codebook, centred: Codebook) -> Sheet:
     note = (
         f"{_TRIALS} trials each, on 15 words. The paper's snap is `nearest`, which never declines."
     )
-    return Sheet("experiments", "The paper's experiments", note, columns, rows)
+    return ResultTable("experiments", "The paper's experiments", note, columns, rows)
 
 
-def costs(words: Codebook, embed_one: Callable[[], object]) -> Sheet:
+def costs(words: Codebook, embed_one: Callable[[], object]) -> ResultTable:
     flip, entries = SCHEMES["sign-flip"], words.entries.collection.vectors
     a, b = entries[:1], entries[1:2]
     (key,) = Trials(words).keys(1, 1)
@@ -108,4 +108,4 @@ def costs(words: Codebook, embed_one: Callable[[], object]) -> Sheet:
     rows: list[tuple[Cell, ...]] = [(name, _microseconds(run)) for name, run in work.items()]
     rows.append(("embed one text", _microseconds(embed_one, calls=1)))
     note = "One call on this machine, by exact search. Blends of words make up the 10,000."
-    return Sheet("costs", "Operation costs", note, ("operation", "µs"), rows)
+    return ResultTable("costs", "Operation costs", note, ("operation", "µs"), rows)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sutra_runtime.algebra.vectors import similarity
-from sutra_runtime.arrays import Floats, unit
-from sutra_runtime.sheets import Cell, Sheet
+from sutra_runtime.core.arrays import Floats, unit
+from sutra_runtime.core.measurements import Cell, ResultTable
 from sutra_runtime.substrate.space import calibration_texts
 from sutra_runtime.validation.report import Gate
 
@@ -92,7 +92,7 @@ def finite(embed: Embed) -> Gate:
     return Gate("NaN and zero vectors", len(bad), 0, True, reason, tuple(texts[i] for i in bad[:2]))
 
 
-def probe(embed: Embed, window: int | None) -> tuple[Sheet, list[Gate], list[str]]:
+def probe(embed: Embed, window: int | None) -> tuple[ResultTable, list[Gate], list[str]]:
     """The worst pair of each kind; the gates for those that are defects; the limits that show."""
     probes = list(_PROBES)
     if window:
@@ -124,7 +124,7 @@ def probe(embed: Embed, window: int | None) -> tuple[Sheet, list[Gate], list[str
     )
     columns = "probe", "verdict", "worst pair", "and", "cosine", "centred"
     note = "On the model's own output. A defect rejects it; a limit is only named."
-    return Sheet("pathologies", "Pathology probes", note, columns, rows), gates, limits
+    return ResultTable("pathologies", "Pathology probes", note, columns, rows), gates, limits
 
 
 def _batch_dependence(embed: Embed) -> Gate:

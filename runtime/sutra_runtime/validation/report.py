@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sutra_runtime.sheets import Sheet
+from sutra_runtime.core.measurements import ResultTable
 
 
 class Gate(NamedTuple):
@@ -24,16 +24,16 @@ class Report(NamedTuple):
     substrate: str
     gates: list[Gate]
     limits: list[str]  # what it cannot do, though it may be approved
-    sheets: list[Sheet]
-    own_sheets: list[Sheet]  # about the user's words and triples
+    tables: list[ResultTable]
+    own_tables: list[ResultTable]  # about the user's words and triples
     cosines: dict[str, list[int]]  # histograms over -1 to 1, of unrelated words
 
     @property
     def approved(self) -> bool:
         return all(gate.passed for gate in self.gates)
 
-    def sheet(self, key: str) -> Sheet | None:
-        return next((sheet for sheet in self.sheets + self.own_sheets if sheet.key == key), None)
+    def table(self, key: str) -> ResultTable | None:
+        return next((table for table in self.tables + self.own_tables if table.key == key), None)
 
     def plain(self) -> dict[str, Any]:
         """As JSON's types."""
@@ -42,5 +42,5 @@ class Report(NamedTuple):
             "approved": self.approved,
             "gates": [{**gate._asdict(), "passed": gate.passed} for gate in self.gates],
             "limits": self.limits,
-            **{sheet.key: sheet.plain() for sheet in self.sheets + self.own_sheets},
+            **{table.key: table.plain() for table in self.tables + self.own_tables},
         }

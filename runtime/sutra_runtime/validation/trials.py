@@ -9,7 +9,7 @@ import numpy as np
 
 from sutra_runtime.algebra.binding import SCHEMES, Key
 from sutra_runtime.algebra.vectors import bundle, sign, similarity
-from sutra_runtime.arrays import Flags, Floats, Indices, unit
+from sutra_runtime.core.arrays import Flags, Floats, Indices, unit
 from sutra_runtime.memory.codebook import Book
 from sutra_runtime.memory.snap import snap
 from sutra_runtime.search.planner import search

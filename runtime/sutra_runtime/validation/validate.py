@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from sutra_runtime.core.measurements import ResultTable
 from sutra_runtime.memory.codebook import Codebook
-from sutra_runtime.memory.edges import number
-from sutra_runtime.memory.graph import Graph
-from sutra_runtime.sheets import Sheet
+from sutra_runtime.memory.graph import Graph, number
 from sutra_runtime.substrate.space import ModelSpace, Space
 from sutra_runtime.validation import gates, own_data, paper, pathology
 from sutra_runtime.validation.report import Report
@@ -27,7 +26,7 @@ def validate(space: Space, words: Sequence[str] = (), triples: Triples | None = 
     centred_vectors = space.embed(nouns)
     note = f"Bundles of declared roles, among {len(nouns):,} words."
     curve, raw_curve = (
-        Sheet(key, title, note, gates.CURVE_COLUMNS, gates.capacity_curve(book))
+        ResultTable(key, title, note, gates.CURVE_COLUMNS, gates.capacity_curve(book))
         for key, title, book in (
             ("capacity", "Capacity", centred),
             ("raw_capacity", "Capacity, raw", raw),
@@ -36,17 +35,17 @@ def validate(space: Space, words: Sequence[str] = (), triples: Triples | None = 
     fields = gates.reliable_fields(raw_curve), gates.reliable_fields(curve)
     geometry, anisotropy, cosines = gates.geometry(raw.space.embed(nouns), centred_vectors, fields)
     pathologies, defects, limits = pathology.probe(own_output, encoder.window if encoder else None)
-    sheets = [geometry, pathologies]
-    own: list[Sheet] = []
+    tables = [geometry, pathologies]
+    own: list[ResultTable] = []
     if anisotropy.passed:
         size = gates.record_fields(centred, centred.entries.ids)
         geometry.rows.append(("fields that a record holds", None, size))
         embed_one = partial(encoder.encode if encoder else space.embed, ["a cup of tea"])
-        sheets += [curve, raw_curve, paper.bindings(raw, centred), paper.experiments(raw, centred)]
-        sheets.append(paper.costs(centred, embed_one))
+        tables += [curve, raw_curve, paper.bindings(raw, centred), paper.experiments(raw, centred)]
+        tables.append(paper.costs(centred, embed_one))
         own += own_data.vocabulary(Codebook("your words", words, space)) if words else []
         own += (
             own_data.displacement(Graph("your graph", number(*triples), space)) if triples else []
         )
     measured = [finite, anisotropy, *gates.algebraic_gates(centred, curve), *defects]
-    return Report(space.name, measured, limits, sheets, own, cosines)
+    return Report(space.name, measured, limits, tables, own, cosines)

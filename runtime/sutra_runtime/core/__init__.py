@@ -1,0 +1,1 @@
+"""What every tier uses: arrays, hashes, the disk cache, locks and progress bars."""

@@ -1,0 +1,43 @@
+"""What a caller can choose about a run."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sutra_runtime.faults import Fault
+
+DEFAULT_MAX_STEPS = 1_000_000
+
+
+class Options(NamedTuple):
+    """Named as the command's flags. These win over a program's own settings."""
+
+    substrate: str | Path | None = None
+    binding: str | None = None
+    raw: bool = False
+    sources: Mapping[str, str | Path | Sequence[str | Path]] | None = None
+    max_steps: int = DEFAULT_MAX_STEPS
+    trust_remote_code: bool = False
+    backend: str = "numpy"
+    device: str | None = None
+    optimise: bool = True
+
+    def verify(self) -> None:
+        if not isinstance(self.max_steps, int) or not 0 < self.max_steps < 2**62:
+            raise Fault("usage", "the step budget is a positive whole number")
+        if not isinstance(self.binding or "", str) or not isinstance(
+            self.substrate or "", str | Path
+        ):
+            raise Fault("usage", "`binding` and `substrate` are names")
+        if not isinstance(self.sources or {}, Mapping) or not all(
+            isinstance(path, str | PathLike)
+            for name in self.sources or {}
+            for path in self.places(name)
+        ):
+            raise Fault("usage", "`sources` is a dict from declared names to paths")
+
+    def places(self, name: str) -> list[Any]:
+        """Where the caller wants a declaration read from. Only `rows` can use several."""
+        given = (self.sources or {}).get(name, [])
+        return list(given) if isinstance(given, list | tuple) else [given]

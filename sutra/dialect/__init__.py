@@ -1,0 +1,1 @@
+"""All that exists only for programs in the older `.su` dialect."""

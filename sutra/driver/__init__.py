@@ -1,0 +1,1 @@
+"""Taking a program through the stages, and running it for a caller."""

@@ -1,0 +1,1 @@
+"""Help while a program is being written: the language server, the REPL and notebooks."""

@@ -1,0 +1,1 @@
+"""The intermediate representation, which the checker emits and the evaluator runs."""

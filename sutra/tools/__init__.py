@@ -1,1 +1,0 @@
-"""Front ends for people: the REPL, notebooks, the language server and highlighting."""

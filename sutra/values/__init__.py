@@ -1,0 +1,1 @@
+"""Run-time values, and the plain values and text that users see of them."""
