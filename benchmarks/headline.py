@@ -53,13 +53,13 @@ def chart(bench):
     for section in (speed.fields, speed.graph, operations.rankings):
         section(bench)
         print()
-    figure, (left, right) = plt.subplots(1, 2, figsize=(11, 3.3), layout="constrained")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(11, 3.5), layout="constrained")
     styles = ("Sutra", "C0"), ("the nearest word", "C1")
     for (name, colour), (good, bad) in zip(styles, reads(bench).reshape(2, 2, -1), strict=True):
         left.plot(SIZES, good, f"{colour}.-", label=f"{name}: right")
         left.plot(SIZES, bad, f"{colour}.:", label=f"{name}: wrong")
     left.set(title="Reading a word back, of 1,000", xlabel="fields in one vector", ylabel="%")
-    left.legend(fontsize="small", loc="center left")
+    figure.legend(loc="outside lower left", ncols=4, fontsize="small", frameon=False)
     bars = right.barh(list(BARS.values()), [RATIOS[job] for job in BARS])
     right.bar_label(bars, fmt=" %.1f")
     right.axvline(1, color="black", linewidth=0.8)

@@ -75,10 +75,7 @@ class TooManyMistakes(Exception):
 
 class Context:
     def __init__(
-        self,
-        env: Environment,
-        check_function: Callable[[Context, Signature], None],
-        axons: Axons,
+        self, env: Environment, check_function: Callable[[Context, Signature], None], axons: Axons
     ) -> None:
         self.env = env
         self.axons = axons

@@ -3,18 +3,7 @@
 import operator
 from typing import Any
 
-from sutra.core.types import (
-    BOOL,
-    CODEBOOK,
-    GRAPH,
-    INT,
-    MATCH,
-    NODES,
-    NUMBER,
-    STRING,
-    Type,
-    list_of,
-)
+from sutra.core.types import BOOL, CODEBOOK, GRAPH, INT, MATCH, NODES, NUMBER, STRING, Type, list_of
 from sutra.ir.operations import Param, Topic
 from sutra.prelude.memory import LABEL
 from sutra_runtime.memory.displacement import consistency, predict

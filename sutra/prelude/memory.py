@@ -6,17 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sutra.core.types import (
-    BOOL,
-    CODEBOOK,
-    ENTRIES,
-    INT,
-    MATCH,
-    NUMBER,
-    STRING,
-    VECTOR,
-    list_of,
-)
+from sutra.core.types import BOOL, CODEBOOK, ENTRIES, INT, MATCH, NUMBER, STRING, VECTOR, list_of
 from sutra.ir.operations import REQUIRED, Param, Topic, copying
 from sutra.values.environment import Environment
 from sutra.values.kinds import VectorMap

@@ -85,13 +85,7 @@ def vocabulary(book: Codebook) -> list[ResultTable]:
 def displacement(graph: Graph) -> list[ResultTable]:
     studies = {relation: study(graph, relation) for relation in graph.relations.labels}
     rows: list[tuple[Cell, ...]] = [
-        (
-            name,
-            s.edges,
-            s.consistency,
-            share(s.hits),
-            "yes" if s.beats_chance else "no",
-        )
+        (name, s.edges, s.consistency, share(s.hits), "yes" if s.beats_chance else "no")
         for name, s in sorted(studies.items(), key=lambda item: -item[1].consistency)
     ]
     points = [(s.consistency, s.accuracy) for s in studies.values() if s.edges >= _FEWEST_EDGES]

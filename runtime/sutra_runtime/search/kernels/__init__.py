@@ -4,25 +4,7 @@ They check nothing: callers give contiguous arrays of the right shapes, and posi
 numba keeps the machine code until a kernel's own file changes, so touch those after editing `simd`.
 """
 
-from sutra_runtime.search.kernels.products import (
-    CODES_A_BLOCK,
-    QUERIES_A_PASS,
-    byte_products,
-    quantise,
-)
-from sutra_runtime.search.kernels.rows import gathered_dots, leaders, listed, sum_rows
-from sutra_runtime.search.kernels.signs import SIGNS_A_BLOCK, sign_estimates, sign_guesses
-
-__all__ = [
-    "CODES_A_BLOCK",
-    "QUERIES_A_PASS",
-    "SIGNS_A_BLOCK",
-    "byte_products",
-    "gathered_dots",
-    "leaders",
-    "listed",
-    "quantise",
-    "sign_estimates",
-    "sign_guesses",
-    "sum_rows",
-]
+# ruff: noqa: F401
+from .products import CODES_A_BLOCK, QUERIES_A_PASS, byte_products, quantise
+from .rows import gathered_dots, leaders, listed, sum_rows
+from .signs import SIGNS_A_BLOCK, sign_estimates, sign_guesses

@@ -5,22 +5,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from sutra_runtime.search.kernels.jit import (
-    NEW_ROWS,
-    ROWS,
-    VALUES,
-    kernel,
-    reads,
-    writes,
-)
-from sutra_runtime.search.kernels.simd import (
-    BYTES,
-    broadcast,
-    load,
-    multiply_add,
-    store,
-    zeros,
-)
+from sutra_runtime.search.kernels.jit import NEW_ROWS, ROWS, VALUES, kernel, reads, writes
+from sutra_runtime.search.kernels.simd import BYTES, broadcast, load, multiply_add, store, zeros
 
 CODES_A_BLOCK = BYTES // 2
 QUERIES_A_PASS = 4

@@ -6,18 +6,8 @@ import numpy as np
 from numba import njit, types
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from sutra_runtime.search.kernels.jit import (
-    IDS,
-    NEW_ROWS,
-    ROWS,
-    kernel,
-    reads,
-    writes,
-)
-from sutra_runtime.search.kernels.simd import (
-    BYTES,
-    prefetch,
-)
+from sutra_runtime.search.kernels.jit import IDS, NEW_ROWS, ROWS, kernel, reads, writes
+from sutra_runtime.search.kernels.simd import BYTES, prefetch
 
 _CACHED = 1 << 21  # components. The rows of a larger table are fetched ahead
 

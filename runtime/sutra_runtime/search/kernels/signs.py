@@ -15,13 +15,7 @@ from sutra_runtime.search.kernels.jit import (
     reads,
     writes,
 )
-from sutra_runtime.search.kernels.simd import (
-    BYTES,
-    broadcast,
-    load,
-    store,
-    zeros,
-)
+from sutra_runtime.search.kernels.simd import BYTES, broadcast, load, store, zeros
 
 SIGNS_A_BLOCK = BYTES * 8
 # A count of agreeing signs must fit in seven bits.
