@@ -4,7 +4,6 @@ import re
 import shlex
 import shutil
 import sys
-from unittest import mock
 
 import numpy as np
 import operations
@@ -12,11 +11,9 @@ import scale
 import torch
 import torchhd
 from common import EXAMPLES, SEARCH, SUTRA, Bench, header, row, seconds, share
-from sentence_transformers import SentenceTransformer
-from timing import Command, columns, compare, ms, once
+from timing import Command, columns, compare, ms
 
 import sutra
-from sutra_runtime.substrate.space import open_space
 
 SCRIPT = """
 import csv, json, sys
@@ -191,25 +188,6 @@ def graph(bench):
     compare("all those paths, the whole command", ours, "a whole script", theirs)
 
 
-def embedding(bench):
-    words, space = bench.random.sample(bench.lemmas(), 10_000), open_space("minilm", raw=True)
-    peer = SentenceTransformer(space.checkpoint.model, device="cpu")
-    space.encoder, peer.encode(words[:99])
-    with mock.patch.dict("os.environ", SUTRA_CACHE_DIR=str(bench.scratch / "empty")):
-        ours, theirs = once(lambda: space.embed(words)), once(lambda: peer.encode(words))
-        vectors = space.embed(words)
-    error = np.abs(vectors / np.linalg.norm(vectors, axis=1)[:, None] - peer.encode(words)).max()
-    header("job", "ms", "baseline", "ms", "ratio", "largest difference")
-    row(
-        "10,000 new words",
-        ms(ours),
-        "`SentenceTransformer.encode`",
-        ms(theirs),
-        f"{theirs / ours:.2f}",
-        f"{error:.0e}",
-    )
-
-
 def examples(bench):
     """Each example's last command, warm, beside the least that any script on torch takes."""
     folder = shutil.copytree(EXAMPLES, bench.scratch / "examples")
@@ -227,7 +205,6 @@ if __name__ == "__main__":
         fields,
         records,
         graph,
-        embedding,
         operations.rankings,
         scale.single,
         scale.million,

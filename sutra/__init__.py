@@ -3,9 +3,27 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sutra.api import Diagnostic, Match, Program, SutraError, SutraWarning, compile, load
+    from sutra.api import (
+        Diagnostic,
+        Embedder,
+        Match,
+        Program,
+        SutraError,
+        SutraWarning,
+        compile,
+        load,
+    )
 
-__all__ = ["Diagnostic", "Match", "Program", "SutraError", "SutraWarning", "compile", "load"]
+__all__ = [
+    "Diagnostic",
+    "Embedder",
+    "Match",
+    "Program",
+    "SutraError",
+    "SutraWarning",
+    "compile",
+    "load",
+]
 
 
 def load_ipython_extension(shell: Any) -> None:

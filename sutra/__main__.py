@@ -54,7 +54,7 @@ def _run() -> int:
     numpy.empty(30 << 20, numpy.uint8)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    logging.lastResort = None  # libraries' logs and warnings are not about the user's program
+    logging.lastResort = logging.NullHandler()  # libraries' logs are not about the user's program
     warnings.simplefilter("ignore")
     warnings.simplefilter("always", SutraWarning)
     warnings.showwarning = lambda message, *_, **__: err(f"warning: {message}")

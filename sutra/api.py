@@ -12,8 +12,18 @@ from sutra.driver.program import Program
 from sutra.loader.source import read_source
 from sutra_runtime.faults import SutraWarning, did_you_mean, listing
 from sutra_runtime.memory.matches import Match
+from sutra_runtime.substrate.opaque import Function as Embedder
 
-__all__ = ["Diagnostic", "Match", "Program", "SutraError", "SutraWarning", "compile", "load"]
+__all__ = [
+    "Diagnostic",
+    "Embedder",
+    "Match",
+    "Program",
+    "SutraError",
+    "SutraWarning",
+    "compile",
+    "load",
+]
 
 
 StrPath = str | os.PathLike[str]
@@ -22,7 +32,7 @@ StrPath = str | os.PathLike[str]
 class Settings(TypedDict, total=False):
     """Named as the command's flags."""
 
-    substrate: StrPath | None
+    substrate: StrPath | Embedder | None
     binding: str | None
     raw: bool
     sources: Mapping[str, StrPath | Sequence[StrPath]] | None

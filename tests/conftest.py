@@ -30,7 +30,13 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture
-def empty_cache(tmp_path, monkeypatch):
+def on_torch(monkeypatch):
+    """An export takes ten seconds, which is wasted on a model or a cache that one test uses."""
+    monkeypatch.setenv("SUTRA_NO_ONNX", "1")
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch, on_torch):
     monkeypatch.setenv("SUTRA_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
@@ -44,7 +50,7 @@ def minilm(private_cache):
 def vocabulary(minilm):
     """Real words, taken from the model's own tokenizer in a fixed, mixed order."""
     minilm.embed(["download"])
-    tokens = (minilm.checkpoint.files / "vocab.txt").read_text("utf-8").splitlines()
+    tokens = (minilm.embedder.checkpoint.files / "vocab.txt").read_text("utf-8").splitlines()
     words = [token for token in tokens if token.isascii() and token.isalpha() and len(token) > 3]
     return [words[i * 7919 % len(words)] for i in range(len(words))]
 
@@ -62,10 +68,10 @@ def kernels(monkeypatch):
 
 
 @pytest.fixture
-def folder(minilm, tmp_path):
+def folder(minilm, tmp_path, on_torch):
     """A local copy of MiniLM."""
     minilm.embed(["download"])
-    return shutil.copytree(minilm.checkpoint.files, tmp_path / "model")
+    return shutil.copytree(minilm.embedder.checkpoint.files, tmp_path / "model")
 
 
 @pytest.fixture(scope="session")
@@ -123,3 +129,25 @@ def command(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def browse(tmp_path):
+    """A page as Chromium has it once its scripts have run. No other host can be reached."""
+
+    def dom(url):
+        browser = shutil.which("chromium") or shutil.which("chromium-browser")
+        if not browser and not os.environ.get("CI"):
+            pytest.skip("chromium is not installed")
+        flags = [
+            "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+            "--disable-background-networking", "--disable-component-update", "--dump-dom",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server",
+            "--virtual-time-budget=5000", f"--user-data-dir={tmp_path / 'profile'}",
+            *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+        ]  # fmt: skip
+        return subprocess.run(
+            [browser, *flags, url], capture_output=True, timeout=120
+        ).stdout.decode()
+
+    return dom

@@ -15,7 +15,7 @@ from sutra.ir import nodes as ir
 from sutra.prelude import algebra
 from sutra.syntax import tree as ast
 from sutra_runtime.algebra import binding
-from sutra_runtime.memory.external import ExternalSpace
+from sutra_runtime.substrate.external import ExternalSpace
 
 LAST = "_"
 

@@ -12,6 +12,7 @@ from sutra.cli.output import out
 # Each module has its subcommand as `app`.
 _MODULES = {
     "run": "cli.run",
+    "serve": "cli.serve",
     "repl": "ide.repl",
     "check": "cli.check",
     "fmt": "cli.fmt",

@@ -17,8 +17,9 @@ from sutra.values.kinds import show, to_json
 from sutra_runtime import files
 from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import Fault, quote
+from sutra_runtime.files.arriving import PAUSE_IN_ROWS
 from sutra_runtime.files.kinds import Kind
-from sutra_runtime.files.text import peeked
+from sutra_runtime.files.text import is_live, peeked
 from sutra_runtime.memory.matches import Match
 
 Format = Literal["text", "json", "csv"]
@@ -30,15 +31,25 @@ _JSON = Kind.JSON, Kind.JSON_LINES
 
 
 def locally(program: Program, name: str, guesses: bool = False) -> Runner:
-    return lambda batches: (
-        part for rows in batches for part in program.batches(name, rows, guesses)
-    )
+    def run(batches: Iterator[Inputs]) -> Iterator[Outcome]:
+        for rows in batches:
+            yield from program.batches(name, rows, guesses) if rows.size else [Outcome([], {}, {})]
+
+    return run
 
 
 def results(
-    rows: Iterator[files.Row], arity: int, run: Runner, size: int = ROWS_A_BATCH
+    rows: Iterator[files.Row],
+    arity: int,
+    run: Runner,
+    size: int = ROWS_A_BATCH,
+    pause: float = 0,
+    on_idle: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[files.Row, Any, Diagnostic | None, Sequence[str]]]:
-    """Each row with its value or its fault, and its prints. Its first cells are the arguments."""
+    """Each row with its value or its fault, and its prints. Its first cells are the arguments.
+
+    A batch ends early after a `pause` in the rows. `on_idle` is called before they are waited for.
+    """
     waiting: deque[files.Row] = deque()
 
     unreadable: list[Fault] = []  # it is raised once the rows before it have been given
@@ -47,7 +58,8 @@ def results(
         rest = rows
         try:
             while True:
-                block, rest = peeked(rest, size)
+                on_idle()
+                block, rest = peeked(rest, size, pause)
                 if not block:
                     return
                 waiting.extend(block)
@@ -65,6 +77,7 @@ def results(
             if waiting[0].fault:
                 yield from faulty()
             yield waiting.popleft(), value, faults.get(position), prints.get(position, ())
+        yield from faulty()
     yield from faulty()
     if unreadable:
         raise unreadable[0]
@@ -91,7 +104,8 @@ def run_each(
         lines.clear()
 
     try:
-        for row, value, fault, prints in results(rows, len(parameters), run, size):
+        pause = PAUSE_IN_ROWS if is_live(path) else 0
+        for row, value, fault, prints in results(rows, len(parameters), run, size, pause, flush):
             done += 1
             if prints or fault:
                 flush()
@@ -101,7 +115,7 @@ def run_each(
                 err(f"{fault}\n  = note: in row {done:,}, at {path}, line {row.line:,}\n")
             lines.append(line(row, done, value, fault))
             held += len(lines[-1])
-            if not done % size or held > _MOST_HELD:
+            if held > _MOST_HELD:
                 flush()
                 held = 0
     finally:

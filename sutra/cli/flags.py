@@ -39,7 +39,9 @@ def by_name(sources: list[str] | None) -> dict[str, list[str]]:
     return named
 
 
-_SUBSTRATES = f"{', '.join(ALIASES)}, a Hugging Face name, a folder or random:D."
+_SUBSTRATES = (
+    f"{', '.join(ALIASES)}, a Hugging Face name, a folder, ollama:MODEL, openai:MODEL or random:D."
+)
 _SOURCES = "Read the declaration NAME from PATH. Repeatable."
 
 Substrate = Annotated[str | None, Option(metavar="S", help=_SUBSTRATES)]

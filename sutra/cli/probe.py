@@ -24,6 +24,7 @@ app = flags.new_app(name="probe", help="Read concepts out of a language model.")
 
 Folder = Annotated[Path, Argument(metavar="DIR")]
 Moved = Annotated[str | None, Option(help="Where the probe's own model is, if it has moved.")]
+Served = Annotated[str | None, Option(help="The probe's own substrate, if it is a server's.")]
 Examples = Annotated[Path | None, Option(help="`text` with `concepts`, `pairs` or other columns.")]
 Questions = Annotated[Path | None, Option(help="`context`, `question` and `answers`.")]
 
@@ -33,6 +34,11 @@ _USUAL = Method()
 def _at_most_one(**given: Path | None) -> None:
     if len(named := [f"--{name}" for name, path in given.items() if path]) > 1:
         raise BadParameter(f"{' and '.join(named)} cannot go together")
+
+
+def _open(folder: Path, model: str | None, substrate: str | None, trust: bool) -> Probe:
+    space = open_space(substrate, trust_remote_code=trust) if substrate else None
+    return Probe(str(folder), folder, space, model=model, trust_remote_code=trust)
 
 
 @app.command()
@@ -91,12 +97,13 @@ def read(
         int | None, Option(metavar="N", min=1, help="Read again after N more tokens.")
     ] = None,
     model: Moved = None,
+    substrate: Served = None,
     json: flags.Json = False,
     trust_remote_code: flags.Trust = False,
 ) -> None:
     """Show the concepts in the model's state after a text."""
     probe, texts = (
-        Probe(str(folder), folder, model=model, trust_remote_code=trust_remote_code),
+        _open(folder, model, substrate, trust_remote_code),
         [string(text)],
     )
     if generate:
@@ -123,6 +130,7 @@ def evaluate(
     questions: Questions = None,
     limit: Annotated[int | None, Option(min=1, help="Take only the file's first rows.")] = None,
     model: Moved = None,
+    substrate: Served = None,
     json: flags.Json = False,
     html: flags.Html = None,
     trust_remote_code: flags.Trust = False,
@@ -131,7 +139,7 @@ def evaluate(
     from sutra.report import page, terminal
 
     _at_most_one(examples=examples, questions=questions)
-    probe = Probe(str(folder), folder, model=model, trust_remote_code=trust_remote_code)
+    probe = _open(folder, model, substrate, trust_remote_code)
     if questions:
         report = drift.evaluate_questions(probe, datasets.read_questions(questions)[:limit])
     elif examples:

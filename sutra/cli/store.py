@@ -15,7 +15,9 @@ from sutra_runtime.stores import transfer
 from sutra_runtime.stores.contents import read_file, write_file
 from sutra_runtime.stores.location import is_database, is_url, location_of
 from sutra_runtime.substrate import names
-from sutra_runtime.substrate.space import Identity, open_identified, open_space
+from sutra_runtime.substrate.external import KnownSpace
+from sutra_runtime.substrate.identity import Identity
+from sutra_runtime.substrate.space import Space, open_identified, open_space
 
 app = flags.new_app(
     name="store", help="Fill, copy or describe a store: a file, or a postgresql:// URL."
@@ -46,11 +48,19 @@ def import_(
     usual = meta or contents
     with reporting(UsageError):
         scheme = bindings.name_of(bindings.scheme(binding or usual.binding or bindings.DEFAULT))
+        space: Space
         if isinstance(usual.space, Identity) and not substrate and raw <= usual.space.raw:
-            space = open_identified(usual.space, trust_remote_code)
+            is_own = usual.space.model.startswith(names.VECTORS)
+            space = (
+                KnownSpace(usual.space)
+                if is_own
+                else open_identified(usual.space, trust_remote_code)
+            )
         else:
             name = substrate or (usual.space if isinstance(usual.space, str) else names.DEFAULT)
-            space = open_space(name, raw=raw, trust_remote_code=trust_remote_code)
+            space = open_space(
+                name, raw=raw, trust_remote_code=trust_remote_code, may_send=bool(substrate)
+            )
     transfer.load(location, contents, space, scheme)
     edges, entries = len(contents.edges), len(contents.labels)
     err(f"imported {edges:,} edges and {entries:,} entries into {location}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sutra_runtime.faults import Fault
+from sutra_runtime.substrate.opaque import Function
 
 DEFAULT_MAX_STEPS = 1_000_000
 
@@ -13,7 +14,7 @@ DEFAULT_MAX_STEPS = 1_000_000
 class Options(NamedTuple):
     """Named as the command's flags. These win over a program's own settings."""
 
-    substrate: str | Path | None = None
+    substrate: str | Path | Function | None = None
     binding: str | None = None
     raw: bool = False
     sources: Mapping[str, str | Path | Sequence[str | Path]] | None = None
@@ -27,9 +28,9 @@ class Options(NamedTuple):
         if not isinstance(self.max_steps, int) or not 0 < self.max_steps < 2**62:
             raise Fault("usage", "the step budget is a positive whole number")
         if not isinstance(self.binding or "", str) or not isinstance(
-            self.substrate or "", str | Path
+            self.substrate or "", str | Path | Function
         ):
-            raise Fault("usage", "`binding` and `substrate` are names")
+            raise Fault("usage", "`binding` is a name, and `substrate` a name or an `Embedder`")
         if not isinstance(self.sources or {}, Mapping) or not all(
             isinstance(path, str | PathLike)
             for name in self.sources or {}

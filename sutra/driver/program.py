@@ -18,7 +18,9 @@ from sutra.driver.module import build
 from sutra.driver.runner import ROWS_A_BATCH, Inputs, Outcome, Runner, Write
 from sutra.evaluate.expressions import Watch
 from sutra.ir import nodes as ir
+from sutra.prelude.algebra import embed
 from sutra.syntax.parse import parse
+from sutra.syntax.scan import comment_above
 from sutra_runtime.core.arrays import blocks
 from sutra_runtime.core.backend import Backend
 from sutra_runtime.core.concurrency import cached_property
@@ -59,6 +61,24 @@ class Program:
     def start(self) -> None:
         """Open the stores and run the top level, unless that has been done."""
         self._runner.globals  # noqa: B018
+
+    def warm_up(self) -> None:
+        """As `start`, and load the embedder too if a call may need it."""
+        self.start()
+        if ir.reaching(
+            self.functions, lambda n: isinstance(n, ir.Apply) and n.builtin.run is embed
+        ):
+            with reporting():
+                self._module.env.space.load()
+
+    def description(self, name: str) -> str:
+        """The comment above a function."""
+        span = self._module.context.signatures[self.function(name).name].node.span
+        return comment_above(span.source.text, span.start)
+
+    def writes(self, name: str) -> bool:
+        """Whether a function may change a store."""
+        return self.function(name).name in self._runner.writers
 
     def run(self, *args: Any, **named: Any) -> Any:
         """Call `main`. A program without one only runs its top level."""
@@ -125,7 +145,7 @@ class Program:
         """Whether copies of the program that ran this function could not be kept apart."""
         writers, stores = self._runner.writers, self._module.session.stores
         is_lasting = any(store.location.is_lasting for store in stores)
-        return self.function(name).name in writers or (is_lasting and "" in writers)
+        return self.writes(name) or (is_lasting and "" in writers)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is compiled afresh, from the same text and files, and runs its own top level."""
@@ -168,7 +188,9 @@ def _anchored(options: Options, folder: Path) -> Options:
         return path if is_url(path) else folder / os.path.expanduser(path)  # noqa: PTH111
 
     substrate = options.substrate
-    is_folder = substrate and isinstance(names.resolve(str(substrate), folder), names.Folder)
+    is_folder = isinstance(substrate, str | Path) and isinstance(
+        names.resolve(str(substrate), folder), names.Folder
+    )
     return options._replace(
         substrate=anchor(substrate) if is_folder else substrate,
         sources={name: [*map(anchor, options.places(name))] for name in options.sources or {}},

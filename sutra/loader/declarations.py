@@ -20,7 +20,7 @@ from sutra_runtime.faults import Fault, did_you_mean, listing
 from sutra_runtime.memory import learned
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.edges import read_edges
-from sutra_runtime.memory.external import ExternalCodebook, ExternalSpace
+from sutra_runtime.memory.external import ExternalCodebook
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.probe.concepts import CONCEPTS
 from sutra_runtime.probe.folder import Saved
@@ -30,6 +30,7 @@ from sutra_runtime.stores.codebooks import StoredCodebook
 from sutra_runtime.stores.graphs import StoredGraph
 from sutra_runtime.stores.location import Location, is_database, is_url, location_of
 from sutra_runtime.stores.session import Session
+from sutra_runtime.substrate.external import ExternalSpace
 from sutra_runtime.substrate.names import ALIASES
 
 T = TypeVar("T")
@@ -137,7 +138,7 @@ class _Loader:
                 title = f"these vectors are in the space of {name}, and others in that of "
                 help = "files from one model can give the same name as `space`"
                 raise Fault("mixed-spaces", title + space.name, help)
-            self._env.space = ExternalSpace(name, own.vectors)
+            self._env.space = ExternalSpace(name, own.vectors, own.labels)
         self.is_space_settled = True
 
     def _memory(self, node: ast.Memory, origin: object) -> Codebook | None:
@@ -168,8 +169,7 @@ class _Loader:
         return book
 
     def _stored(self, node: ast.Memory, location: Location) -> Codebook:
-        if isinstance(space := self._env.space, ExternalSpace):
-            raise space.refusal()
+        space = self._env.space
         store = self._session.store(location, node.writable)
         kind = StoredGraph if node.kind == "graph" else StoredCodebook
         for name, book in self._books.items():

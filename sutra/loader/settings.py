@@ -47,10 +47,11 @@ def environment(
             return env.continued(), problems
     with reporting(UsageError):
         space = open_space(
-            str(options.substrate or settings.get("substrate", names.DEFAULT)),
+            options.substrate or settings.get("substrate", names.DEFAULT),
             raw=options.raw,
             trust_remote_code=options.trust_remote_code,
             base=Path() if options.substrate else source.folder,
+            may_send=bool(options.substrate),
         )
         scheme = binding.scheme(options.binding or settings.get("binding", binding.DEFAULT))
         backend = Backend(options.backend, options.device)

@@ -56,7 +56,8 @@ def snap_vector(v: Floats, where: Entries, at_least: float | None, by: str) -> M
     searches=True,
 )
 def snap_text(text: list[str], where: Entries, at_least: float | None, by: str) -> Matches:
-    """Search for a text by its `"spelling"`, its `"meaning"` or `"both"`."""
+    """Search for a text by its `"spelling"`, its `"meaning"` or `"both"`. `at_least` is 0.5
+    unless given, but by meaning only that very entry is found without it."""
     space, where = where.book.space, where.by(by)
     queries = blend(by, lambda: space.embed(text), text, space.width)
     return snap.snap(queries, where, at_least, are_texts=True)

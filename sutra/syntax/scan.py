@@ -33,6 +33,24 @@ def code_of(text: str) -> str:
     return _NOT_CODE.sub(lambda found: (" " if found[1] else '"') * len(found[0]), text)
 
 
+def comment_above(text: str, offset: int) -> str:
+    """The words of the comments that have the lines just above a place to themselves."""
+    lines: list[str] = []
+    for found in reversed(list(_NOT_CODE.finditer(text, 0, offset))):
+        gap, before = (
+            text[found.end() : offset],
+            text[text.rfind("\n", 0, found.start()) + 1 : found.start()],
+        )
+        if not found[1] or gap.strip() or gap.count("\n") > 1 or before.strip():
+            break
+        is_block, offset = found[1].startswith("/*"), found.start()
+        words = found[1][2:-2].strip("*") if is_block else found[1].lstrip("/#")
+        lines[:0] = [
+            re.sub(r"^\s*\*? " if is_block else "^ ", "", line) for line in words.split("\n")
+        ]
+    return "\n".join(lines).strip()
+
+
 def unclosed(text: str) -> str:
     """What would close the string, comment and brackets that are open at the end."""
     closers = []

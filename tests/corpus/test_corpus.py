@@ -16,7 +16,7 @@ WAYS = {"usual": {}, "plain": {"optimise": False}, "torch": {"backend": "torch"}
 @pytest.mark.parametrize(
     "path", sorted(CORPUS.glob("*/*.su")), ids=lambda p: f"{p.parent.name}/{p.stem}"
 )
-def test_program(path, options, expect, capsys, monkeypatch):
+def test_program(path, options, expect, capsys, monkeypatch, pytestconfig):
     monkeypatch.chdir(path.parent)
     outcome = "reject"
     try:
@@ -33,7 +33,9 @@ def test_program(path, options, expect, capsys, monkeypatch):
     text = capsys.readouterr().out.replace(str(CORPUS.resolve()), "corpus")
     # Checked first, so that --update cannot bless a program that changed sides.
     assert outcome == path.parent.name, text
-    if options:
-        assert text == path.with_suffix(".out").read_text("utf-8")
-    else:
+    if not options:
         expect(path.with_suffix(".out"), text)
+    elif pytestconfig.getoption("--update"):
+        pytest.skip("another worker may be writing the expected output")
+    else:
+        assert text == path.with_suffix(".out").read_text("utf-8")

@@ -10,7 +10,7 @@ import pytest
 
 COMPOSE = Path(__file__).parents[2] / "examples/compose.su"
 LINE = "dog chases cat, which was chasing nobody\n"
-HEAVY = ("torch", "transformers", "sentence_transformers", "hnswlib", "numba")
+HEAVY = ("torch", "transformers", "sentence_transformers", "hnswlib", "numba", "onnxruntime")
 # Enough entries to build an index.
 INDEXED = """
 codebook Words from "words.npz";
@@ -42,11 +42,21 @@ def heavy_imports(result):
     return {line.split("|")[-1].strip() for line in result.stderr.splitlines()}.intersection(HEAVY)
 
 
-def test_only_the_first_run_loads_a_model(command, empty_cache):
-    assert not heavy_imports(command("check", COMPOSE, PYTHONPROFILEIMPORTTIME="1"))
-    assert "torch" in heavy_imports(command("run", COMPOSE, PYTHONPROFILEIMPORTTIME="1"))
-    second = command("run", COMPOSE, PYTHONPROFILEIMPORTTIME="1", HF_HUB_OFFLINE="1")
+def test_only_the_first_run_imports_torch(command, empty_cache, monkeypatch):
+    monkeypatch.delenv("SUTRA_NO_ONNX")
+    watched = {"PYTHONPROFILEIMPORTTIME": "1"}
+    assert not heavy_imports(command("check", COMPOSE, **watched))
+    first = command("run", COMPOSE, **watched)
+    assert "torch" in heavy_imports(first)
+    assert "exporting it to ONNX" in first.stderr
+    second = command("run", COMPOSE, **watched, HF_HUB_OFFLINE="1")
     assert (second.stdout, heavy_imports(second)) == (LINE, set())
+    router = COMPOSE.with_name("router.su")
+    new = command("run", router, "is it snowing", **watched, HF_HUB_OFFLINE="1")
+    assert (new.stdout, heavy_imports(new)) == ("weather\n", {"onnxruntime"})
+    assert "note:" not in new.stderr
+    command("cache", "clear")
+    assert not list(empty_cache.iterdir())
 
 
 def test_runs_that_start_together_agree(indexed, empty_cache):

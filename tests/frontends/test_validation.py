@@ -1,8 +1,5 @@
 import json
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -50,23 +47,13 @@ def test_json_of_several_substrates(command, own_data):
     assert (relations["capital"], relations["drawn_against"]) == ("yes", "no")
 
 
-def test_text_stays_text_in_the_terminal_and_a_browser(command, own_data, tmp_path):
+def test_text_stays_text_in_the_terminal_and_a_browser(command, own_data, tmp_path, browse):
     result = command("validate-substrate", "--html", "report.html", *own_data)
     assert (result.returncode, "minilm: approved" in result.stdout) == (0, True)
     assert all(word in result.stdout for word in HOSTILE)
     assert "\x1b" not in result.stdout
 
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not browser and not os.environ.get("CI"):
-        pytest.skip("chromium is not installed")
-    flags = [
-        "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-        "--disable-background-networking", "--disable-component-update", "--dump-dom",
-        f"--user-data-dir={tmp_path / 'profile'}",
-        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-    ]  # fmt: skip
-    page = (tmp_path / "report.html").as_uri()
-    dom = subprocess.run([browser, *flags, page], capture_output=True, timeout=120).stdout.decode()
+    dom = browse((tmp_path / "report.html").as_uri())
     assert "<title>Substrate validation</title>" in dom
     assert "<script" not in dom
     assert "&lt;script&gt;document.title='ran'&lt;/script&gt;</td>" in dom

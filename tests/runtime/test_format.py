@@ -13,7 +13,8 @@ from sutra_runtime.algebra.spelling import spelling
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.probe.concepts import ConceptSpace
 from sutra_runtime.records.capacity import SCHEDULES, weights
-from sutra_runtime.substrate.space import calibration_texts, open_space
+from sutra_runtime.substrate.names import calibration_texts
+from sutra_runtime.substrate.space import open_space
 
 SAVED = Path(__file__).with_name("saved")
 UNEVEN = (np.arange(384, dtype=np.float32) ** 2 % 17 - 7.5)[None]

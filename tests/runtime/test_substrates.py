@@ -12,8 +12,8 @@ from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 
 from sutra_runtime.core.arrays import lengths, unit
 from sutra_runtime.faults import SetupFault, SutraWarning
-from sutra_runtime.substrate.names import ALIASES
-from sutra_runtime.substrate.space import calibration_texts, open_space
+from sutra_runtime.substrate.names import ALIASES, calibration_texts
+from sutra_runtime.substrate.space import open_space
 
 SETTINGS = "config_sentence_transformers.json"
 TEXTS = ["cat", "A longer sentence, with Ünïcode.", "dog", "two words"]

@@ -1,4 +1,4 @@
-"""What every searcher must do, on data of many shapes. Add a new searcher to `SEARCHERS`."""
+"""What every searcher must do, on data of many kinds. Add one to `SCANS`, or in `SEARCHERS`."""
 
 import os
 import subprocess

@@ -3,10 +3,10 @@ import pytest
 
 from sutra_runtime.core.arrays import unit
 from sutra_runtime.memory.codebook import Codebook, VectorList
-from sutra_runtime.memory.external import ExternalSpace
 from sutra_runtime.memory.rank import cone, nearest
 from sutra_runtime.memory.snap import snap
 from sutra_runtime.search.signs import Signs
+from sutra_runtime.substrate.external import ExternalSpace
 from sutra_runtime.substrate.space import open_space
 
 

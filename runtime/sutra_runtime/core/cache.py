@@ -24,6 +24,7 @@ _LAYOUT = "2"
 _FOLDER_NAME = re.compile(r".+-[0-9a-f]{32}")
 _OWN_FILE = re.compile(
     r"embeddings\.sqlite(-journal)?|tables-\d\.pickle|.*[0-9a-f]{32}.*\.(crc|lock)"
+    r"|export\.lock|(export-.*\.txt|model\.onnx(\.data)?|(tokenizer|settings)\.json)(\.crc)?"
 )
 
 

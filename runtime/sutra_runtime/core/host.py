@@ -11,7 +11,15 @@ from sutra_runtime.core.concurrency import Lock, cached_property
 
 T = TypeVar("T")
 
-_LIBRARIES = "transformers", "sentence_transformers", "huggingface_hub"
+_LIBRARIES = (
+    "transformers",
+    "sentence_transformers",
+    "huggingface_hub",
+    "torch",
+    "torch.onnx",
+    "torch.export",
+    "torch._dynamo",
+)
 
 # Hooks, tokenizers and torch's precision are not a thread's own, so one model runs at a time.
 _one_at_a_time = Lock()

@@ -1,8 +1,12 @@
-"""Progress bars, on standard error, for work that turns out to be slow."""
+"""Telling, on standard error, of work that turns out to be slow."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+
+def announce(news: str) -> None:
+    print(f"note: {news}", file=sys.stderr)  # noqa: T201
 
 
 @contextmanager

@@ -79,12 +79,12 @@ def _are_quotes_text(lines: list[Line], path: Path, is_cut: bool) -> bool:
     return bool(needless)
 
 
-def _tabbed_records(lines: Iterator[Line], path: Path, streamed: bool) -> Iterator[Record]:
-    reach = _LINES_AHEAD if streamed else None
+def _tabbed_records(lines: Iterator[Line], file: File) -> Iterator[Record]:
+    path, reach = file.path, _LINES_AHEAD if file.streamed else None
     before: deque[Line] = deque(maxlen=reach)
     for line in lines:
         if '"' in line[1]:
-            ahead, lines = peeked(chain([line], lines), reach or sys.maxsize)
+            ahead, lines = peeked(chain([line], lines), reach or sys.maxsize, file.pause)
             lines = chain(ahead, lines)
             if not _are_quotes_text([*before, *ahead], path, len(ahead) == reach):
                 yield from _quoted_records(lines, "\t", path)
@@ -99,7 +99,7 @@ def records(file: File, separator: str, lines: Iterable[Line] | None = None) -> 
     """The rows that have something in them, of the whole file or of some `lines`."""
     rest = islice(file.lines if lines is None else lines, bool(stated(file)), None)
     if separator == "\t":
-        rows = _tabbed_records(rest, file.path, file.streamed)
+        rows = _tabbed_records(rest, file)
     else:
         rows = _quoted_records(rest, separator, file.path)
     return (row for row in rows if "".join(row[1]).strip())

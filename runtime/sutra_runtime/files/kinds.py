@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sutra_runtime.faults import SetupFault
-from sutra_runtime.files.text import Line, peeked, text_lines
+from sutra_runtime.files.arriving import PAUSE_IN_LAYOUT
+from sutra_runtime.files.text import Line, is_live, peeked, text_lines
 
 _OPENING, _ENOUGH = 200, 20  # lines, and more until so many have something in them
 
@@ -57,6 +58,7 @@ class File(NamedTuple):
     streamed: bool
     opening: list[Line]
     lines: Iterator[Line]
+    pause: float = 0  # if its writer may wait for an answer, how long to wait for more of it
 
 
 def open_file(path: Path, streamed: bool = False) -> File:
@@ -66,14 +68,32 @@ def open_file(path: Path, streamed: bool = False) -> File:
     for what, (suffixes, _) in _FOREIGN.items():
         if suffix in suffixes.split():
             raise _foreign(path, what)
-    opening, lines = peeked(text_lines(path, streamed), _OPENING)
-    while len(filled := [line.strip() for _, line in opening if line.strip(" \t,;|")]) < _ENOUGH:
-        more, lines = peeked(lines, len(opening)) if len(opening) >= _OPENING else ([], lines)
+    pause = PAUSE_IN_LAYOUT if streamed and is_live(path) else 0
+    opening, lines = peeked(text_lines(path, streamed), _OPENING, pause)
+    while not _is_enough(opening, pause):
+        more, lines = peeked(lines, max(len(opening), _OPENING), pause)
         if not more:
             break
         opening += more
-    kind = _JSON.get(suffix) or _by_content(path, filled)
-    return File(path, kind, streamed, opening, chain(opening, lines))
+    kind = _JSON.get(suffix) or _by_content(path, _filled(opening))
+    return File(path, kind, streamed, opening, chain(opening, lines), pause)
+
+
+def _filled(lines: list[Line]) -> list[str]:
+    return [line.strip() for _, line in lines if line.strip(" \t,;|")]
+
+
+def _is_enough(opening: list[Line], pause: float) -> bool:
+    """A writer that has sent one whole row may send no more until that is answered."""
+    filled = _filled(opening)
+    if not pause or not filled or len(filled) >= _ENOUGH:
+        return len(filled) >= _ENOUGH
+    if filled[0].startswith("{"):
+        return filled[0].endswith("}")
+    has_title = not _filled(opening[1:2])
+    return len(filled) > 1 + has_title and (
+        not filled[0].startswith("[") or filled[-1].endswith("]")
+    )
 
 
 def _by_content(path: Path, filled: list[str]) -> Kind:

@@ -123,11 +123,12 @@ def ragged(path: Path, line: int, cells: list[Any], width: int) -> SetupFault | 
 
 def read_table(path: Path, wanted: Sequence[str], streamed: bool = False) -> Iterator[Row]:
     """The rows of a table that has the wanted columns."""
-    return table_rows(path, read_cells(open_file(path, streamed), wanted), wanted)
+    file = open_file(path, streamed)
+    return table_rows(path, read_cells(file, wanted), wanted, file.pause)
 
 
-def table_rows(path: Path, source: Cells, wanted: Sequence[str]) -> Iterator[Row]:
-    opening, rest = peeked(source.rows, HEADER_WITHIN)
+def table_rows(path: Path, source: Cells, wanted: Sequence[str], pause: float = 0) -> Iterator[Row]:
+    opening, rest = peeked(source.rows, HEADER_WITHIN, pause)
     if not opening:
         return iter(())
     if not all(isinstance(cells, list) for _, cells in opening[:2]):

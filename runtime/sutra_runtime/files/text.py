@@ -2,7 +2,9 @@
 
 import json
 import math
+import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader, TextIOWrapper
@@ -12,6 +14,7 @@ from typing import Any, TypeVar
 
 from sutra_runtime.core.text import SAVE_AS_UTF8, checked, composed, first_fault
 from sutra_runtime.faults import SetupFault, did_you_mean
+from sutra_runtime.files.arriving import Arriving
 
 T = TypeVar("T")
 
@@ -50,15 +53,25 @@ def opened(path: Path) -> Iterator[BufferedReader]:
         ) from error
 
 
+def is_live(path: Path) -> bool:
+    """Whether it is a pipe or a terminal, whose next line may be long in coming."""
+    try:
+        return not stat.S_ISREG(os.stat(0 if path is STANDARD_INPUT else path).st_mode)  # noqa: PTH116
+    except (OSError, ValueError):  # opening it will say what is wrong
+        return False
+
+
 def _texts(path: Path, streamed: bool) -> Iterator[str]:
     """A file's text, in blocks of whole lines. Only a streamed file may be of any size."""
     with opened(path) as file:
         limit = math.inf if streamed else MAX_FILE
         within(limit, 0 if path is STANDARD_INPUT else path.stat().st_size, path)
         size, text = 0, TextIOWrapper(file, json.detect_encoding(file.peek(4)), "surrogateescape")
+        by_line = streamed and is_live(path)
         try:
-            while block := text.read(_BLOCK):
-                block += (rest := text.readline(MAX_LINE))
+            while block := ("" if by_line else text.read(_BLOCK)) + (
+                rest := text.readline(MAX_LINE)
+            ):
                 if len(rest) == MAX_LINE:
                     title = f"{path} has a line of over {MAX_LINE / 1e6:.0f} MB"
                     raise SetupFault("too-large", title)
@@ -83,8 +96,14 @@ def text_lines(path: Path, streamed: bool = False) -> Iterator[Line]:
     return chain.from_iterable(runs())
 
 
-def peeked(rows: Iterator[T], count: int) -> tuple[list[T], Iterator[T]]:
-    """The first rows, and the rest. A fault that comes after some rows waits for its turn."""
+def peeked(rows: Iterator[T], count: int, pause: float = 0) -> tuple[list[T], Iterator[T]]:
+    """The first rows, and the rest. A fault that comes after some rows waits for its turn.
+
+    With a `pause`, in seconds, they end early if the next one is that long in coming.
+    """
+    if pause:
+        rows = rows if isinstance(rows, Arriving) else Arriving(rows)
+        return rows.ready(count, pause), rows
 
     def raising(fault: SetupFault) -> Iterator[T]:
         yield from ()

@@ -154,10 +154,11 @@ def _has_header(grid: Grid) -> bool:
     nodes = first if len(first) == 2 else first[::2]
     is_alone = not any(node in cells for node in nodes for cells in below)
     has_ends = subject is not None and object is not None
+    ends = chain(below[0], below[-1])
+    is_odd = all(map(str.islower, first)) and not any(str(cell).islower() for cell in ends)
     if len(first) == 2:
         if has_ends and is_alone:
             return True
-        is_odd = all(map(str.islower, first)) and not any(str(c).islower() for c in chain(*below))
         is_doubtful = (
             is_alone
             and bool(below[0])
@@ -171,7 +172,10 @@ def _has_header(grid: Grid) -> bool:
         return True
     else:
         is_rare = len(below[1]) >= 10 and min(Counter(map(str, below[1])).values()) > 2
-        is_doubtful = is_alone and (has_ends or is_rare)
+        is_named = relations == [1] and len(first[1]) > 1
+        is_doubtful = is_alone and (
+            has_ends or is_rare or (bool(below[0]) and (is_named or is_odd))
+        )
     if is_doubtful:
         help = f"if it is a header, write it as {_HEADERS}. If not, put such a header above it"
         raise bad_line(grid.path, grid.lines[0], "this may be a header, or an edge", help)

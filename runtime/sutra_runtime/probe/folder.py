@@ -19,7 +19,8 @@ from sutra_runtime.probe.encoders import Encoder
 from sutra_runtime.probe.model import DTYPES
 from sutra_runtime.probe.states import REDUCTIONS, Ingestion
 from sutra_runtime.probe.training import Map, Method
-from sutra_runtime.substrate.space import Identity, Space
+from sutra_runtime.substrate.identity import Identity
+from sutra_runtime.substrate.space import Space
 
 FORMAT = 1
 _CARD = "probe.json"

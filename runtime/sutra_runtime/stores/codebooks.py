@@ -20,6 +20,7 @@ from sutra_runtime.search.meaning import MeaningTest
 from sutra_runtime.stores.postgres import PostgresConnection
 from sutra_runtime.stores.search import LocalIndex, StoredCollection
 from sutra_runtime.stores.store import ENTRY, Store
+from sutra_runtime.substrate.external import ExternalSpace
 from sutra_runtime.substrate.space import MAX_TEXT, Space
 
 _BULK = 2000
@@ -102,6 +103,9 @@ class Stored(Codebook):
 
     def _compute(self, ids: Indices) -> Floats:
         return self._from(self.store.vectors(self.table, self.names(ids)), ids)
+
+    def _meanings(self, ids: Indices) -> Floats:
+        return self.space.of_names(self.names(ids))
 
     def _from(self, kept: dict[str, Floats], ids: Indices) -> Floats:
         """Those that are kept, and for the other entries, their labels' own."""
@@ -192,6 +196,8 @@ class StoredCodebook(Stored):
             check_name(label)
         if vectors is None:
             new = self._lacking(labels)
+            if isinstance(self.space, ExternalSpace):  # a name with no vector would spoil searches
+                self.space.of_names(new)
         else:
             if not (np.isfinite(sizes := lengths(vectors)) & (sizes > 0)).all():
                 raise Fault("zero-vector", "an entry's vector cannot be zero or infinite")

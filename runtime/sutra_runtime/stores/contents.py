@@ -20,7 +20,7 @@ from sutra_runtime.files.kinds import File, Kind
 from sutra_runtime.files.tables import extent, read_cells
 from sutra_runtime.files.words import is_table, words_of
 from sutra_runtime.stores.store import Triple
-from sutra_runtime.substrate.space import Identity
+from sutra_runtime.substrate.identity import Identity
 
 _EDGE = ["subject", "relation", "object"]
 

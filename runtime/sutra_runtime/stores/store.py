@@ -13,7 +13,8 @@ from sutra_runtime.core.arrays import Floats, blocks
 from sutra_runtime.faults import SetupFault
 from sutra_runtime.stores.connection import Connection, Rows, not_a_store
 from sutra_runtime.stores.location import Location
-from sutra_runtime.substrate.space import Identity, Space
+from sutra_runtime.substrate.identity import Identity
+from sutra_runtime.substrate.space import Space
 
 FORMAT = 1
 NODE, ENTRY = "node", "entry"

@@ -14,7 +14,8 @@ from sutra_runtime.stores.location import Location
 from sutra_runtime.stores.session import Session
 from sutra_runtime.stores.store import ENTRY, FORMAT, NODE, Meta, Store
 from sutra_runtime.substrate import names
-from sutra_runtime.substrate.space import Identity, Space
+from sutra_runtime.substrate.identity import Identity
+from sutra_runtime.substrate.space import Space
 
 
 def _existing(location: Location) -> tuple[Session, Store, Meta]:

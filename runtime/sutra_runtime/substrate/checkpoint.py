@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from sutra_runtime.core import cache, host
 from sutra_runtime.core.hashing import fingerprint
 from sutra_runtime.faults import SetupFault, listing
-from sutra_runtime.substrate.encoder import Encoder, open_encoder
+from sutra_runtime.substrate.encoder import Encoder
 from sutra_runtime.substrate.names import Folder, Hub
+from sutra_runtime.substrate.on_torch import open_encoder
 
 # A model has one of these at its top. With only the second, its network is in a subfolder.
 _MARKS = "config.json", "modules.json"
@@ -182,7 +183,8 @@ def _load(checkpoint: Checkpoint, trust_remote_code: bool, where: dict[str, Any]
         local_files_only=where.get("local_files_only", False),
         model_kwargs={"dtype": torch.float32},
     )
-    if (network := getattr(model[0], "auto_model", None)) is not None:
+    network = getattr(model[0], "auto_model", None)
+    if network is not None and not _is_marked_as_loaded(network):
         stages = checkpoint.files / _MARKS[1]
         subfolder = json.loads(stages.read_bytes())[0]["path"] if stages.is_file() else ""
         # Missing weights are filled at random with only a log line. Only this call reports them.
@@ -195,6 +197,14 @@ def _load(checkpoint: Checkpoint, trust_remote_code: bool, where: dict[str, Any]
         )
         _insist_on_weights(report)
     return model.eval()
+
+
+def _is_marked_as_loaded(network: Any) -> bool:
+    """transformers marks each weight that it has read. If any has no mark, it must be asked."""
+    weights = network.state_dict(keep_vars=True).items()
+    return all(
+        hasattr(w, "_is_hf_initialized") or name.startswith("pooler.") for name, w in weights
+    )
 
 
 def _insist_on_weights(report: dict[str, Any]) -> None:
@@ -239,7 +249,7 @@ def _explaining(model: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # a model's files can fail in any library, with any type
-        raise SetupFault("no-model", f"cannot load the model {model}: {_reason(error)}") from error
+        raise SetupFault("no-model", f"cannot load the model {model}: {reason(error)}") from error
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -253,7 +263,7 @@ def _http_status(error: BaseException) -> int | None:
     return next((response.status_code for response in responses if response is not None), None)
 
 
-def _reason(error: BaseException) -> str:
+def reason(error: BaseException) -> str:
     if (status := _http_status(error)) in (401, 403, 404):
         return f"the hub does not have it, or does not let you read it (HTTP {status})"
     if any(type(cause).__name__ == "LocalEntryNotFoundError" for cause in _causes(error)):

@@ -1,92 +1,54 @@
-"""Running a model over texts, with nothing cut off."""
+"""Running a local model over texts, with nothing cut off."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
-from enum import IntEnum
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from sutra_runtime.core import host
-from sutra_runtime.core.arrays import Floats, blocks, lengths, unit
-from sutra_runtime.substrate.linear import hasten
+from sutra_runtime.core.arrays import Floats, Indices
+from sutra_runtime.substrate.embedder import Encoded, Legibility
 
-_TOKENS_A_BATCH = 2048
-# Attention takes memory by the square of the window, whatever the model allows.
-_MAX_WINDOW = 8192
-_TRIAL = "Cat", " Two Wörds, and more. "
+_TOKENS_A_BATCH = 1024
+# A run of the model costs about as much as so many more tokens in the last one.
+_TOKENS_A_RUN = 16
 
-
-class Legibility(IntEnum):
-    """How much of a text the tokenizer has tokens for."""
-
-    ALL = 0
-    PART = 1
-    NONE = 2
-
-
-def open_encoder(model: Any, prefix: str) -> "Encoder":
-    """The quick way to run a `SentenceTransformer`, if that gives the same vectors as its own."""
-    hasten(model)
-    is_normalised = False
-    while type(model[-1]).__name__ == "Normalize":
-        del model[len(model) - 1]
-        is_normalised = True
-    if getattr(model.tokenizer, "pad_token", "") is None:  # the library insists on one
-        model.tokenizer.pad_token = model.tokenizer.eos_token
-    prompt = prefix or model.prompts.get(model.default_prompt_name) or ""
-    with host.running_a_model(), suppress(AttributeError, KeyError, TypeError, ValueError):
-        quick = _OnTokens(model, prompt, is_normalised)
-        ours, theirs = quick.encode(_TRIAL)[0], quick.by_the_library(_TRIAL)
-        if ours.shape == theirs.shape and (lengths(ours - theirs) < 1e-4 * lengths(theirs)).all():
-            return quick
-    return _OnTexts(model, prompt, is_normalised)
+Cut = list[tuple[list[Any], Legibility]]
+"""Each text in pieces that fit the window."""
 
 
 class Encoder(ABC):
     """Gives a model's vectors as they are before its last step scales them to length 1."""
 
-    def __init__(self, model: Any, prompt: str, is_normalised: bool) -> None:
-        self._model, self._prompt, self._is_normalised = model, prompt, is_normalised
-        self.window: int = min(model.max_seq_length or _MAX_WINDOW, _MAX_WINDOW)
+    window: int
 
     @abstractmethod
-    def _pieces(self, texts: Sequence[str]) -> list[tuple[list[Any], Legibility]]:
-        """Each text in pieces that fit the window."""
+    def pieces(self, texts: Sequence[str]) -> Cut: ...
 
     @abstractmethod
-    def _run(self, pieces: list[Any]) -> Floats: ...
+    def run(self, pieces: list[Any]) -> Floats: ...
 
-    def encode(self, texts: Sequence[str]) -> tuple[Floats, list[Legibility]]:
+    @abstractmethod
+    def as_published(self, texts: Sequence[str]) -> Floats:
+        """What sentence-transformers gives: padded, cut at the window, perhaps normalised."""
+
+    def encode(self, texts: Sequence[str]) -> Encoded:
         """A text longer than the window is cut into even pieces, whose vectors are averaged."""
-        with host.running_a_model():
-            cut, legibility = zip(*self._pieces(texts), strict=True)
-            rows = self._run([piece for pieces in cut for piece in pieces])
+        cut, legibility = zip(*self.pieces(texts), strict=True)
+        rows = self.run([piece for pieces in cut for piece in pieces])
         counts = np.array(list(map(len, cut)))
         vectors = np.add.reduceat(rows, counts.cumsum() - counts)
         vectors /= counts[:, None].astype(np.float32)
         return vectors, list(legibility)
 
-    def by_the_library(self, texts: Sequence[str]) -> Floats:
-        with host.running_a_model():
-            rows = self._model.encode(list(texts), prompt=self._prompt, show_progress_bar=False)
-        return np.asarray(rows, np.float32)
 
-    def as_published(self, texts: Sequence[str]) -> Floats:
-        """What sentence-transformers gives: padded, cut at the window, perhaps normalised."""
-        vectors = self.by_the_library(texts)
-        return unit(vectors) if self._is_normalised else vectors
-
-
-def _cuts(length: int, room: int) -> list[tuple[int, int]]:
+def cuts(length: int, room: int) -> list[tuple[int, int]]:
     count = max(1, -(-length // room))
     return list(pairwise(length * i // count for i in range(count + 1)))
 
 
-def _legibility(tokens: list[int], unknown: int | None) -> Legibility:
+def legibility(tokens: list[int], unknown: int | None) -> Legibility:
     unread = 0 if unknown is None else tokens.count(unknown)
     return Legibility.NONE if unread == len(tokens) else Legibility(unread > 0)
 
@@ -96,78 +58,54 @@ def _shared(one: list[int], other: list[int]) -> int:
     return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), 0)
 
 
-class _OnTokens(Encoder):
-    """Feeds the model's stages itself, with texts of one length together and so no padding."""
+class Tokens:
+    """Cuts texts into runs of tokens, each with the prompt and the special tokens around it."""
 
-    def __init__(self, model: Any, prompt: str, is_normalised: bool) -> None:
-        super().__init__(model, prompt, is_normalised)
+    def __init__(
+        self,
+        tokenize: Callable[[list[str]], list[list[int]]],
+        prompt: str,
+        unknown: int | None,
+        window: int,
+    ) -> None:
+        self._tokenize, self.prompt, self.unknown = tokenize, prompt, unknown
         # Whatever two different texts share is the prompt and the special tokens.
-        one, other = self._tokenize(["a", "the"])
+        one, other = tokenize([f"{prompt}a", f"{prompt}the"])
         self._head, self._tail = _shared(one, other), _shared(one[::-1], other[::-1])
+        self._room = window - self._head - self._tail
 
-    def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        ids: list[list[int]] = self._model.tokenizer(
-            [self._prompt + text for text in texts],
-            truncation=False,
-            padding=False,
-            verbose=False,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-        )["input_ids"]
-        return ids
-
-    def _pieces(self, texts: Sequence[str]) -> list[tuple[list[Any], Legibility]]:
-        room, unknown = self.window - self._head - self._tail, self._model.tokenizer.unk_token_id
+    def pieces(self, texts: Sequence[str], truncate: bool = False) -> Cut:
         cut = []
-        for ids in self._tokenize(texts):
+        for ids in self._tokenize([self.prompt + text for text in texts]):
             end = len(ids) - self._tail
             head, body, tail = ids[: self._head], ids[self._head : end], ids[end:]
-            pieces = [head + body[start:stop] + tail for start, stop in _cuts(len(body), room)]
-            cut.append((pieces, _legibility(body, unknown)))
+            spans = [(0, self._room)] if truncate else cuts(len(body), self._room)
+            pieces = [head + body[start:stop] + tail or [0] for start, stop in spans]
+            cut.append((pieces, legibility(body, self.unknown)))
         return cut
 
-    def _run(self, pieces: list[list[int]]) -> Floats:
-        import torch
 
-        by_length = defaultdict(list)
-        for index, ids in enumerate(pieces):
-            by_length[len(ids)].append(index)
-        order, pooled = [], []
-        with torch.inference_mode():
-            for length, members in by_length.items():
-                order += members
-                for block in blocks(len(members), max(1, _TOKENS_A_BATCH // max(length, 1))):
-                    tokens = torch.tensor([pieces[i] or [0] for i in members[block]])
-                    features = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
-                    for stage in self._model:
-                        features = stage(features)
-                    pooled.append(features["sentence_embedding"].numpy().copy())
-        vectors: Floats = np.concatenate(pooled)[np.argsort(order)]
-        return vectors
+def in_batches(
+    forward: Callable[[Indices, Indices], Floats], pieces: list[list[int]], pads: bool
+) -> Floats:
+    """`forward` takes ids and their mask. Pieces go together only if they need little padding."""
+    sizes = np.array(list(map(len, pieces)))
+    order, pooled = np.argsort(-sizes, kind="stable"), []
+    for rows in _batches(sizes[order].tolist(), _TOKENS_A_RUN * pads):
+        mask = np.arange(sizes[order[rows.start]]) < sizes[order[rows], None]
+        ids = np.zeros(mask.shape, np.int64)
+        ids[mask] = [token for i in order[rows].tolist() for token in pieces[i]]
+        pooled.append(forward(ids, mask.astype(np.int64)))
+    vectors: Floats = np.concatenate(pooled)[np.argsort(order)]
+    return vectors
 
 
-class _OnTexts(Encoder):
-    """Leaves a chat template, a prompt that is not pooled and so on to the library."""
-
-    def __init__(self, model: Any, prompt: str, is_normalised: bool) -> None:
-        super().__init__(model, prompt, is_normalised)
-        own = getattr(model.tokenizer, "backend_tokenizer", model.tokenizer)
-        own.no_truncation()  # a static model has no window, whatever its tokenizer was saved with
-        self._counter = type(own).from_str(own.to_str())
-        self._counter.no_padding()
-        self._unknown = self._counter.token_to_id(getattr(own.model, "unk_token", None) or "<unk>")
-        with host.running_a_model():
-            taken = model.preprocess(["a"], prompt=prompt or None)["input_ids"].numel()
-        self._room = max(self.window - taken + 1, 1)
-
-    def _pieces(self, texts: Sequence[str]) -> list[tuple[list[Any], Legibility]]:
-        cut, counted = [], self._counter.encode_batch(texts, add_special_tokens=False)
-        for text, tokens in zip(texts, counted, strict=True):
-            offsets = tokens.offsets
-            inner = [offsets[start][0] for start, _ in _cuts(len(offsets), self._room)[1:]]
-            pieces = [text[start:stop] for start, stop in pairwise([0, *inner, len(text)])]
-            cut.append((pieces, _legibility(tokens.ids, self._unknown)))
-        return cut
-
-    def _run(self, pieces: list[str]) -> Floats:
-        return self.by_the_library(pieces)
+def _batches(sizes: list[int], most_padding: int) -> Iterator[slice]:
+    """Runs of the sizes, which fall."""
+    start = padding = 0
+    for row, size in enumerate(sizes):
+        padding += sizes[start] - size
+        if padding > most_padding or (row - start) * sizes[start] >= _TOKENS_A_BATCH:
+            yield slice(start, row)
+            start, padding = row, 0
+    yield slice(start, len(sizes))

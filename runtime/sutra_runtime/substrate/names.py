@@ -20,6 +20,8 @@ ALIASES = {
 # So that a record's capacity can be checked without the model.
 WIDTHS = dict(zip(ALIASES.values(), (384, 768, 384, 1024, 1024, 1024, 768), strict=True))
 MIN_WIDTH, MAX_WIDTH = 8, 65_536
+# What a space's name starts with, if it cannot be opened by that name alone.
+FUNCTION, VECTORS = "python:", "vectors:"
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
@@ -37,7 +39,12 @@ class Folder(NamedTuple):
     path: Path
 
 
-def resolve(name: str, base: Path) -> Random | Hub | Folder:
+class Served(NamedTuple):
+    api: str
+    model: str
+
+
+def resolve(name: str, base: Path) -> Random | Hub | Folder | Served:
     """Read a substrate's name. A relative folder is looked for under `base`."""
     if name.lower() in ALIASES:
         return Hub(ALIASES[name.lower()])
@@ -46,6 +53,13 @@ def resolve(name: str, base: Path) -> Random | Hub | Folder:
         if re.fullmatch(r"[0-9]{1,6}", width) and MIN_WIDTH <= int(width) <= MAX_WIDTH:
             return Random(int(width))
         raise _unknown(name, f"give a width from {MIN_WIDTH} to {MAX_WIDTH:,}, as in random:1024")
+    api, colon, served = name.partition(":")
+    if colon and api.lower() in ("ollama", "openai"):
+        if not served.strip():
+            raise _unknown(name, f"name the server's model, as in {api}:nomic-embed-text")
+        return Served(api.lower(), served)
+    if name.startswith((FUNCTION, VECTORS)):
+        raise _unknown(name, how_to_use(name))
     try:
         if name and (path := base / Path(name).expanduser()).is_dir():
             return Folder(path.resolve())
@@ -55,7 +69,16 @@ def resolve(name: str, base: Path) -> Random | Hub | Folder:
         raise _unknown(name, near)
     if _HUB_NAME.fullmatch(name):
         return Hub(name)
-    raise _unknown(name, f"name a folder, a Hugging Face model, random:D, {listing(ALIASES, 'or')}")
+    kinds = "a folder, a Hugging Face model, ollama:MODEL, openai:MODEL, random:D"
+    raise _unknown(name, f"name {kinds}, {listing(ALIASES, 'or')}")
+
+
+def how_to_use(name: str) -> str:
+    if name.startswith(FUNCTION):
+        return "it is a function: give it to `sutra.load` as `substrate=sutra.Embedder(...)`"
+    if name.startswith(VECTORS):
+        return "declare those vectors in the program, as a codebook"
+    return f"run with `--substrate {name}`"
 
 
 def model(name: str, revision: str | None = None) -> Hub | Folder:
@@ -69,6 +92,11 @@ def model(name: str, revision: str | None = None) -> Hub | Folder:
 
 def _unknown(name: str, help: str) -> SetupFault:
     return SetupFault("unknown-substrate", f"there is no substrate {quote(name)}", help)
+
+
+def calibration_texts() -> list[str]:
+    """The texts whose mean is subtracted from every vector. Saved vectors depend on this list."""
+    return Path(__file__).with_name("calibration.txt").read_text("utf-8").splitlines()
 
 
 def prefix(model: str) -> str:

@@ -4,45 +4,26 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from sutra_runtime.core import cache, hashing, host
+from sutra_runtime.core import cache, hashing
 from sutra_runtime.core.arrays import Floats, blocks, lengths, unit
 from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.core.progress import progress
 from sutra_runtime.faults import Fault, SetupFault, SutraWarning, quote
-from sutra_runtime.substrate import checkpoint, names
+from sutra_runtime.substrate import names
+from sutra_runtime.substrate.embedder import Embedder, Legibility
 from sutra_runtime.substrate.embedding_cache import EmbeddingCache
-from sutra_runtime.substrate.encoder import Encoder, Legibility
+from sutra_runtime.substrate.identity import Identity
+from sutra_runtime.substrate.local import LocalModel
+from sutra_runtime.substrate.names import calibration_texts
+from sutra_runtime.substrate.opaque import Function
 
 MAX_TEXT = 1_000_000
 _TEXTS_A_COMMIT = 2048
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-
-
-class Identity(NamedTuple):
-    """Names a space on any machine."""
-
-    model: str
-    revision: str
-    raw: bool
-
-    def is_same(self, other: "Identity") -> bool:
-        """A revision names its weights wherever they are, as in a folder that has moved."""
-        return self == other or (self.has_weights_of(other) and self.prefix == other.prefix)
-
-    def has_weights_of(self, other: "Identity") -> bool:
-        return bool(self.revision) and self[1:] == other[1:]
-
-    @property
-    def prefix(self) -> str:
-        return names.prefix(self.model)
-
-    def __str__(self) -> str:
-        revision = f" at {self.revision[:12]}" if self.revision else ""
-        return f"{self.model}{revision}{' (raw)' * self.raw}"
 
 
 class Space(ABC):
@@ -81,6 +62,13 @@ class Space(ABC):
             raise Fault("too-large", f"a text to embed may have at most {MAX_TEXT:,} characters")
         return self._embed(texts)
 
+    def of_names(self, labels: Sequence[str]) -> Floats:
+        """The vectors of a store's entries that brought none."""
+        return self.embed(labels)
+
+    def load(self) -> None:  # noqa: B027
+        """Do now whatever the first new text would have to wait for."""
+
     @abstractmethod
     def as_raw(self) -> "Space":
         """The same model's space without centring and scaling."""
@@ -99,9 +87,11 @@ class Space(ABC):
             f"{aliases[space.model]} ({space})" if space.model in aliases else space
             for space in (wanted, own)
         )
-        flags = f"--substrate {aliases.get(wanted.model, wanted.model)}{' --raw' * wanted.raw}"
         title = f"{owner} was made with {theirs}, but this run uses {ours}"
-        help = f"run with `{flags}`"
+        help = names.how_to_use(f"{aliases.get(wanted.model, wanted.model)}{' --raw' * wanted.raw}")
+        if str(theirs) == str(ours):
+            title = f"{owner} was made with {theirs}, which has since changed"
+            help = "go back to that model, or import the store into a new one"
         if own.has_weights_of(wanted):
             name = Path(wanted.model).name
             help = f"only a model named as E5 gets E5's prefix, so name the folder `{name}` again"
@@ -150,51 +140,35 @@ class RandomSpace(Space):
 class ModelSpace(Space):
     """A frozen embedder's vectors, centred and scaled to length 1 unless raw."""
 
-    def __init__(
-        self, name: str, raw: bool, source: names.Hub | names.Folder, trust_remote_code: bool
-    ) -> None:
-        super().__init__(name, raw, names.WIDTHS.get(str(source[0])))
-        self._source = source
-        self._trust_remote_code = trust_remote_code
+    def __init__(self, name: str, raw: bool, embedder: Embedder) -> None:
+        super().__init__(name, raw, embedder.stated_width)
+        self.embedder = embedder
         self._warned = {Legibility.ALL}
 
     def as_raw(self) -> Space:
-        return ModelSpace(self.name, True, self._source, self._trust_remote_code)
+        return ModelSpace(self.name, True, self.embedder)
 
     def identity(self) -> Identity:
-        return Identity(self.checkpoint.model, self.checkpoint.version(), self.raw)
+        return Identity(*self.embedder.version(), self.raw)
 
     def insist(self, wanted: Identity, owner: str) -> None:
-        """A model that is not yet loaded is pinned to the wanted revision. A folder may move."""
-        source = self._source
-        if isinstance(source, names.Hub) and "checkpoint" not in vars(self):
-            if wanted.model in (source.repo, f"sentence-transformers/{source.repo}"):
-                self._source = source if source.revision else names.model(*wanted[:2])
-            if isinstance(self._source, names.Hub):  # there is no need to fetch it to compare
-                own = Identity(self._source.repo, self._source.revision or "", self.raw)
-                if own != wanted:
-                    raise self._mismatch(own, wanted, owner)
-                return
-        super().insist(wanted, owner)
+        if not (own := Identity(*self.embedder.pinned(wanted), self.raw)).is_same(wanted):
+            raise self._mismatch(own, wanted, owner)
 
-    @cached_property
-    def checkpoint(self) -> checkpoint.Checkpoint:
-        return checkpoint.locate(self._source)
+    def load(self) -> None:
+        self.embedder.window(), self.width
 
-    @cached_property
+    @property
     def folder(self) -> Path:
-        model, key = self.checkpoint.model, self.checkpoint.cache_key(self._trust_remote_code)
-        return cache.folder(Path(model).name, *key, names.prefix(model))
-
-    @host.loaded_once
-    def encoder(self) -> Encoder:
-        prefix = names.prefix(self.checkpoint.model)
-        return checkpoint.load(self.checkpoint, self._trust_remote_code, prefix)
+        return self.embedder.folder
 
     @cached_property
     def _calibration(self) -> Floats:
         """The pooled vectors of the calibration texts."""
-        return self._pooled(calibration_texts())[0]
+        try:
+            return self._pooled(calibration_texts())[0]
+        except Fault as fault:  # no text of the user's is to blame
+            raise SetupFault(fault.code, fault.title, fault.help) from fault.__cause__
 
     @cached_property
     def _mean(self) -> Floats:
@@ -229,22 +203,21 @@ class ModelSpace(Space):
         ]
 
     def _pooled(self, texts: Sequence[str]) -> tuple[Floats, np.ndarray]:
-        """The model's own vectors and each text's legibility, from the store where possible."""
+        """The model's own vectors and each text's legibility, from the cache where possible."""
         store = EmbeddingCache(self.folder)
         known = store.get(texts)
         # Texts of like length share batches best.
         if missing := sorted(
             {text for text in texts if text not in known}, key=lambda t: (len(t), t)
         ):
-            encoder = self.encoder
+            self.embedder.window()  # loading it is no part of the progress
             with progress(f"embedding with {self.name}", len(missing), "text") as advance:
                 for block in blocks(len(missing), _TEXTS_A_COMMIT):
-                    rows = np.column_stack(encoder.encode(missing[block])).astype("<f4")
-                    if not np.isfinite(rows).all():
-                        title = (
-                            f"the model {self.checkpoint.model} gives vectors that are not finite"
-                        )
-                        raise SetupFault("no-model", title)
+                    rows = np.column_stack(self.embedder.encode(missing[block])).astype("<f4")
+                    if not (is_sound := np.isfinite(rows).all(1) & rows[:, :-1].any(1)).all():
+                        text = quote(missing[block][is_sound.argmin()])
+                        title = f"{self.name} gives {text} a vector that is zero or not finite"
+                        raise Fault("embedder", title)
                     known |= store.put(dict(zip(missing[block], map(bytes, rows), strict=True)))
                     advance(len(rows))
         rows = np.frombuffer(b"".join([known[text] for text in texts]), "<f4").reshape(
@@ -262,31 +235,41 @@ class ModelSpace(Space):
             else f"part of {quote(text)}, so texts that differ only in such parts get one vector"
         )
         advice = (
-            "" if self.checkpoint.model == _MULTILINGUAL else f"; try --substrate {_MULTILINGUAL}"
+            ""
+            if self.embedder.version()[0] == _MULTILINGUAL
+            else f"; try --substrate {_MULTILINGUAL}"
         )
         warnings.warn(f"{self.name} cannot read {problem}{advice}", SutraWarning, stacklevel=2)
 
 
-def calibration_texts() -> list[str]:
-    """The texts whose mean is subtracted from every vector. Saved vectors depend on this list."""
-    return Path(__file__).with_name("calibration.txt").read_text("utf-8").splitlines()
-
-
 def open_space(
-    name: str = names.DEFAULT,
+    name: str | Path | Function = names.DEFAULT,
     *,
     raw: bool = False,
     trust_remote_code: bool = False,
     base: Path = Path(),
+    may_send: bool = True,
 ) -> Space:
-    """Open an alias, a Hugging Face model, a folder (relative to `base`) or `random:D`."""
-    source = names.resolve(name, base)
-    if isinstance(source, names.Random):
-        return RandomSpace(name, raw, source.width)
-    return ModelSpace(name, raw, source, trust_remote_code)
+    """Open a substrate by any of its names. A folder is relative to `base`.
+
+    Unless it `may_send`, as when a file chose the name, using a server is an error.
+    """
+    if isinstance(name, Function):
+        return ModelSpace(name.name, raw, name)
+    match source := names.resolve(name := str(name), base):
+        case names.Random(width):
+            return RandomSpace(name, raw, width)
+        case names.Served(api, model):
+            from sutra_runtime.substrate.remote import APIS
+
+            return ModelSpace(name, raw, APIS[api](f"{api}:{model}", may_send))
+    return ModelSpace(name, raw, LocalModel(source, trust_remote_code))
 
 
 def open_identified(identity: Identity, trust_remote_code: bool = False) -> Space:
-    space = open_space(identity.model, raw=identity.raw, trust_remote_code=trust_remote_code)
+    """The space that a store or a probe names."""
+    space = open_space(
+        identity.model, raw=identity.raw, trust_remote_code=trust_remote_code, may_send=False
+    )
     space.insist(identity, "it")
     return space

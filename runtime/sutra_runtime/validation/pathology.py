@@ -9,7 +9,8 @@ import numpy as np
 from sutra_runtime.algebra.vectors import similarity
 from sutra_runtime.core.arrays import Floats, unit
 from sutra_runtime.core.measurements import Cell, ResultTable
-from sutra_runtime.substrate.space import calibration_texts
+from sutra_runtime.substrate.embedder import Embedder
+from sutra_runtime.substrate.names import calibration_texts
 from sutra_runtime.validation.report import Gate
 
 Embed = Callable[[Sequence[str]], Floats]
@@ -17,6 +18,7 @@ Pairs = list[tuple[str, str]]
 
 # Raw cosines differ widely between models, so pairs are judged once the mean is taken out.
 COLLAPSED = 0.95
+_WORDS_IN_A_LONG_TEXT = 2000
 
 
 class _Probe(NamedTuple):
@@ -92,13 +94,17 @@ def finite(embed: Embed) -> Gate:
     return Gate("NaN and zero vectors", len(bad), 0, True, reason, tuple(texts[i] for i in bad[:2]))
 
 
-def probe(embed: Embed, window: int | None) -> tuple[ResultTable, list[Gate], list[str]]:
+def probe(embed: Embed, embedder: Embedder | None) -> tuple[ResultTable, list[Gate], list[str]]:
     """The worst pair of each kind; the gates for those that are defects; the limits that show."""
     probes = list(_PROBES)
-    if window:
-        start = "word " * window
+    if embedder:
+        start = "word " * ((window := embedder.window()) or _WORDS_IN_A_LONG_TEXT)
         ends = [(f"{start}The verdict is guilty.", f"{start}Bananas are yellow.")]
-        cut = f"It reads {window:,} tokens of a text. Sutra embeds longer ones in pieces."
+        cut = (
+            f"It reads {window:,} tokens of a text. Sutra embeds longer ones in pieces."
+            if window
+            else "The end of a long text makes next to no difference."
+        )
         probes.append(_Probe("truncation", ends, cut, 0.9999))
     mean = unit(embed(calibration_texts())).mean(axis=0)
 

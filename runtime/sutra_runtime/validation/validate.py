@@ -16,8 +16,8 @@ Triples = tuple[Sequence[str], Sequence[str], Sequence[str]]
 
 def validate(space: Space, words: Sequence[str] = (), triples: Triples | None = None) -> Report:
     """Measure a centred space, and also its raw form where the paper used that."""
-    encoder = space.encoder if isinstance(space, ModelSpace) else None
-    own_output = encoder.as_published if encoder else space.embed
+    embedder = space.embedder if isinstance(space, ModelSpace) else None
+    own_output = embedder.as_published if embedder else space.embed
     if not (finite := pathology.finite(own_output)).passed:
         return Report(space.name, [finite], [], [], [], {})
 
@@ -34,13 +34,13 @@ def validate(space: Space, words: Sequence[str] = (), triples: Triples | None = 
     )
     fields = gates.reliable_fields(raw_curve), gates.reliable_fields(curve)
     geometry, anisotropy, cosines = gates.geometry(raw.space.embed(nouns), centred_vectors, fields)
-    pathologies, defects, limits = pathology.probe(own_output, encoder.window if encoder else None)
+    pathologies, defects, limits = pathology.probe(own_output, embedder)
     tables = [geometry, pathologies]
     own: list[ResultTable] = []
     if anisotropy.passed:
         size = gates.record_fields(centred, centred.entries.ids)
         geometry.rows.append(("fields that a record holds", None, size))
-        embed_one = partial(encoder.encode if encoder else space.embed, ["a cup of tea"])
+        embed_one = partial(embedder.encode if embedder else space.embed, ["a cup of tea"])
         tables += [curve, raw_curve, paper.bindings(raw, centred), paper.experiments(raw, centred)]
         tables.append(paper.costs(centred, embed_one))
         own += own_data.vocabulary(Codebook("your words", words, space)) if words else []

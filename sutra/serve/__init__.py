@@ -1,0 +1,1 @@
+"""`sutra serve`: a program's functions over HTTP, or as MCP tools."""
