@@ -26,6 +26,7 @@ from sutra.core.types import (
 from sutra.ir import nodes as ir
 from sutra.ir.operations import Builtin, internal
 from sutra.prelude import PRELUDE, algebra, conversions, memory
+from sutra.prelude.collections import list_of_items
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.graph import NO_NODES
 
@@ -67,14 +68,10 @@ def literal(value: Typed) -> Any:
     return value.expr.value if isinstance(value.expr, ir.Const) else None
 
 
-def _pack(*items: Any) -> tuple[Any, ...]:
-    return items
-
-
 def sequence(items: Sequence[Typed], type: Type, span: Span) -> Typed:
     if all(isinstance(item.expr, ir.Const) for item in items):
         return constant(tuple(map(literal, items)), type, span)
-    return apply(internal(_pack, [T] * len(items), type), items, span)
+    return apply(internal(list_of_items, [T] * len(items), type), items, span)
 
 
 def _dictionary(keys: tuple[Any, ...], values: tuple[Any, ...]) -> dict[Any, Any]:

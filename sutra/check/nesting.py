@@ -87,10 +87,12 @@ class _Finder:
                 self.problems.append(Diagnostic("roles-cancel", title, node.span, help=help))
                 return []
             return [(role,), *((role, *path) for path in inner if len(path) < 16)]
-        if node.builtin.name not in _PASSING_ON and node.builtin.name != "_pack":
+        if node.builtin.name not in _PASSING_ON and node.builtin.name != "list_of_items":
             return []
         paths = dict.fromkeys(path for arg in node.args for path in self.paths(function, arg))
-        if node.builtin.name != "_pack" and len({frozenset(path) for path in paths}) < len(paths):
+        if node.builtin.name != "list_of_items" and len({frozenset(path) for path in paths}) < len(
+            paths
+        ):
             title = "this holds the same roles nested in two orders, which collide under sign-flip"
             self.problems.append(Diagnostic("roles-collide", title, node.span, help=_INSTEAD))
             return []

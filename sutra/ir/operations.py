@@ -52,6 +52,8 @@ class Builtin(NamedTuple):
     merges: bool = False  # calls that differ only in their first argument can be one search
     decodes: bool = False  # reads a whole bundle, and keeps that for its other fields
     native: bool = False  # takes the backend's own arrays, where others are given numpy's
+    # A batched form for lists of one length that are written out. It gets all their items.
+    spread: Callable[..., Any] | None = None
     steps: Callable[..., int] | None = None  # its cost, from the result and the arguments
 
     @property
@@ -131,7 +133,7 @@ class Topic:
         params: Mapping[str, Type | Param],
         returns: Type,
         doc: str = "",
-        **traits: bool,
+        **traits: Any,
     ) -> Callable[[F], F]:
         """Declare the decorated function under each of `names`, which spaces separate."""
 

@@ -67,7 +67,9 @@ def text(node: ir.Statement, names: list[str], depth: int = 0) -> str:
         case ir.Step():
             return "step"
         case ir.Apply(builtin):
-            name = {"_pack": "list", "print": "show"}.get(builtin.name, builtin.name.strip("_.()"))
+            name = {"list_of_items": "list", "print": "show"}.get(
+                builtin.name, builtin.name.strip("_.()")
+            )
             name = builtin.run.__name__ if builtin.searches and not builtin.topic else name
             return _call(str(builtin.returns) if name in ("<lambda>", "internal") else name, parts)
         case ir.Call(function):

@@ -10,6 +10,7 @@ from sutra.ir.operations import Param, internal
 from sutra.optimise import fused
 from sutra.optimise.facts import Facts, Scope
 from sutra.prelude import algebra, memory
+from sutra.prelude.collections import list_of_items
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.memory.matches import Matches
 
@@ -121,7 +122,22 @@ def pack_entries(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement
     return ir.Try(total[0], node)
 
 
-RULES: tuple[Rule, ...] = (inline, once, label_or, pack_entries)
+def spread(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement | None:
+    """A builtin that can take the items of written-out lists needs no list for each row."""
+    if not isinstance(node, ir.Apply) or not node.builtin.spread or facts.env.backend.is_torch:
+        return None
+    lists = [
+        arg.args for arg in node.args if isinstance(arg, ir.Apply) and runs(arg, list_of_items)
+    ]
+    if len(lists) < len(node.args) or len(set(map(len, lists))) > 1:
+        return None
+    types = (param.type.args[0] for param in node.builtin.params.values())
+    params = [Param(type, each=not type.is_stacked) for type in types for _ in lists[0]]
+    builtin = internal(node.builtin.spread, params, node.builtin.returns, batched=True)
+    return ir.Apply(builtin, sum(lists, ()), node.span)
+
+
+RULES: tuple[Rule, ...] = (inline, once, label_or, pack_entries, spread)
 
 
 def simplify(node: ir.Statement, facts: Facts, scope: Scope) -> ir.Statement:

@@ -165,9 +165,18 @@ def _weights(scores: Sequence[float], options: Sequence[Any]) -> list[float]:
     return gradients.numbers(vectors.softmax(gradients.array(scores, np.float64)))
 
 
-@builtin("select", {"scores": list_of(FUZZY), "options": list_of(VECTOR)}, VECTOR)
+def select_rows(*items: Any) -> Floats:
+    scores = np.column_stack(np.broadcast_arrays(*items[: len(items) // 2]))
+    weights = vectors.softmax(scores).astype(np.float32).T[:, :, None]
+    return vectors.bundle([v * w for v, w in zip(items[len(weights) :], weights, strict=True)])
+
+
+_OPTIONS = {"options": list_of(VECTOR)}
+
+
+@builtin("select", {"scores": list_of(FUZZY), **_OPTIONS}, VECTOR, spread=select_rows)
 @builtin("select", {"scores": list_of(FUZZY), "options": list_of(NUMBER)}, NUMBER)
-@builtin("select", {"scores": list_of(NUMBER), "options": list_of(VECTOR)}, VECTOR)
+@builtin("select", {"scores": list_of(NUMBER), **_OPTIONS}, VECTOR, spread=select_rows)
 @builtin("select", {"scores": list_of(NUMBER), "options": list_of(NUMBER)}, NUMBER)
 def select(scores: Sequence[float], options: Sequence[Any]) -> Any:
     """The options, summed with the softmax of the scores as weights."""

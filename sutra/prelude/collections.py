@@ -23,6 +23,10 @@ def length(items: Any) -> int:
     return len(items.values if isinstance(items, VectorMap) else items)
 
 
+def list_of_items(*items: Any) -> tuple[Any, ...]:
+    return items
+
+
 def position(index: int, count: int) -> int:
     if not 0 <= index < count:
         raise Fault("out-of-range", f"index {index} is out of range: the length is {count}")

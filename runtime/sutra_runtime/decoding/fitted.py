@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sutra_runtime.core.arrays import Flags, Floats, Indices, blocks, dots, lengths
+from sutra_runtime.core.threads import in_parallel
 from sutra_runtime.decoding.layout import ABSENT, Layout
 from sutra_runtime.decoding.message_passing import COMPONENTS_A_BLOCK, Passing
-from sutra_runtime.search.threads import in_parallel
 
 # Nothing is left over, but for the rounding of float16, under this share of a vector's length.
 NOTHING = 0.002

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from sutra_runtime.core.arrays import Flags, Floats, Indices, blocks, dots, lengths
+from sutra_runtime.core.threads import in_parallel
 from sutra_runtime.decoding.layout import ABSENT, Layout
 from sutra_runtime.search.planner import Need, Plan
 from sutra_runtime.search.query import Query
-from sutra_runtime.search.threads import in_parallel
 
 Test = Callable[[Floats, Floats], Flags]
 """Whether each unit vector is a multiple of the sum beside it."""

@@ -40,7 +40,9 @@ def cone(
 ) -> list[Ranking]:
     """Entries that lie along the heading from the origin, with a cosine of at least `spread`."""
     origins, headings = np.broadcast_arrays(origins, directions(headings, "the direction"))
-    query = Cone(origins.copy(), headings.copy(), _wanted(k, where), spread)
+    query = Cone(
+        np.ascontiguousarray(origins), np.ascontiguousarray(headings), _wanted(k, where), spread
+    )
     return rankings(where, _hits(query, where, approximate))
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from sutra_runtime.algebra.vectors import project, softmax
 from sutra_runtime.core.arrays import Floats, Indices, blocks, lengths
+from sutra_runtime.core.threads import in_parallel
 from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.memory.codebook import MEANING, Comparison, Entries
 from sutra_runtime.memory.matches import FALLBACK, Matches, Search
 from sutra_runtime.search.judge import FOUND, NOISE, Findings, Verdict, decide, judge, noise_model
 from sutra_runtime.search.planner import Need, plan
 from sutra_runtime.search.query import SAME_COSINE, directions
-from sutra_runtime.search.threads import in_parallel
 
 # By spelling, a name with a slip in it scores above this.
 _CLOSE_IN_SPELLING = 0.5

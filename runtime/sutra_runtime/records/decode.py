@@ -3,6 +3,7 @@
 import numpy as np
 
 from sutra_runtime.core.arrays import Doubles, Flags, Floats, Indices, blocks, lengths, unit
+from sutra_runtime.core.threads import in_parallel
 from sutra_runtime.decoding.guessing import guess, nearest
 from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.decoding.message_passing import COMPONENTS_A_BLOCK, Passing
@@ -15,7 +16,6 @@ from sutra_runtime.records.message_passing import KnownWeights
 from sutra_runtime.search.judge import Verdict
 from sutra_runtime.search.planner import Need, search
 from sutra_runtime.search.query import Query
-from sutra_runtime.search.threads import in_parallel
 
 # With this many components for each leaf, plain unbinding nearly always reads them all.
 _ROOMY = 40

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sutra_runtime.core.arrays import blocks
+from sutra_runtime.core.threads import in_parallel
 from sutra_runtime.search import compiled
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.device import OnDevice
@@ -14,7 +15,6 @@ from sutra_runtime.search.quantised import Quantised
 from sutra_runtime.search.query import Query
 from sutra_runtime.search.searcher import Searcher
 from sutra_runtime.search.signs import SignGuess, Signs
-from sutra_runtime.search.threads import in_parallel
 from sutra_runtime.search.topk import Hits
 
 # Up to this many queries wait on memory, not on arithmetic, and take as long as this many would.

@@ -10,10 +10,12 @@ import numpy as np
 from sutra_runtime.core.arrays import Floats, Indices
 from sutra_runtime.substrate.embedder import Encoded, Legibility
 
-_TOKENS_A_BATCH = 1024
+_TOKENS_A_BATCH = 768
 # A run of the model costs about as much as so many more tokens in the last one.
 _TOKENS_A_RUN = 16
 
+Batch = dict[str, Indices]
+"""Tokens as `ids`, and a `mask` that is 0 for padding."""
 Cut = list[tuple[list[Any], Legibility]]
 """Each text in pieces that fit the window."""
 
@@ -86,17 +88,17 @@ class Tokens:
 
 
 def in_batches(
-    forward: Callable[[Indices, Indices], Floats], pieces: list[list[int]], pads: bool
+    forward: Callable[[list[Batch]], list[Floats]], pieces: list[list[int]], pads: bool
 ) -> Floats:
-    """`forward` takes ids and their mask. Pieces go together only if they need little padding."""
+    """Pieces go together only if they need little padding, or unless it `pads`, none."""
     sizes = np.array(list(map(len, pieces)))
-    order, pooled = np.argsort(-sizes, kind="stable"), []
+    order, batches = np.argsort(-sizes, kind="stable"), []
     for rows in _batches(sizes[order].tolist(), _TOKENS_A_RUN * pads):
         mask = np.arange(sizes[order[rows.start]]) < sizes[order[rows], None]
         ids = np.zeros(mask.shape, np.int64)
         ids[mask] = [token for i in order[rows].tolist() for token in pieces[i]]
-        pooled.append(forward(ids, mask.astype(np.int64)))
-    vectors: Floats = np.concatenate(pooled)[np.argsort(order)]
+        batches.append({"ids": ids, "mask": mask.astype(np.int64)})
+    vectors: Floats = np.concatenate(forward(batches))[np.argsort(order)]
     return vectors
 
 

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sutra_runtime.core.arrays import Floats, Indices, unit
+from sutra_runtime.core.arrays import Floats, unit
 from sutra_runtime.core.concurrency import Lock
-from sutra_runtime.substrate.encoder import Cut, Encoder, Tokens, in_batches
+from sutra_runtime.core.threads import MOST_WORKERS, in_parallel
+from sutra_runtime.substrate.encoder import Batch, Cut, Encoder, Tokens, in_batches
 
 # An export is these files. The settings are written last.
 FILES = GRAPH, WEIGHTS, TOKENIZER, SETTINGS = (
@@ -44,33 +45,39 @@ class OnOnnx(Encoder):
         settings = json.loads((folder / SETTINGS).read_bytes())
         self.window, self._is_normalised = settings["window"], settings["is_normalised"]
         self._graph, self._lock = folder / GRAPH, Lock()
-        self._session = self._open(_threads())
+        self._threads, self._sessions = _threads(), dict[int, Any]()
         _open_encoders.add(self)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._tokens = Tokens(self._tokenize, settings["prompt"], settings["unknown"], self.window)
 
-    def _open(self, threads: int) -> Any:
-        options = runtime().SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 4
-        options.enable_mem_pattern = False  # it would keep one for every shape of batch
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        return runtime().InferenceSession(self._graph, options, ["CPUExecutionProvider"])
+    def _session(self, threads: int) -> Any:
+        if threads not in self._sessions:
+            options = runtime().SessionOptions()
+            options.intra_op_num_threads, options.log_severity_level = threads, 4
+            options.enable_mem_pattern = False  # it would keep one for every shape of batch
+            options.add_session_config_entry("session.force_spinning_stop", "1")
+            session = runtime().InferenceSession(self._graph, options, ["CPUExecutionProvider"])
+            self._sessions[threads] = session
+        return self._sessions[threads]
 
-    def abandon_session(self) -> None:
-        """In a fork. To free it would be to wait for ever for threads that are gone."""
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))
-        self._session = None
+    def abandon_sessions(self) -> None:
+        """In a fork. To free them would be to wait for ever for threads that are gone."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._sessions))
+        self._threads, self._sessions = 1, {}
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
         return [self._tokenizer.encode(text).ids for text in texts]
 
-    def _forward(self, ids: Indices, mask: Indices) -> Floats:
+    def _forward(self, batches: list[Batch]) -> list[Floats]:
+        """Cores gain more from a batch each than from sharing one, if there are enough."""
+        sizes, workers = [batch["ids"].size for batch in batches], min(self._threads, MOST_WORKERS)
         with self._lock:
-            self._session = self._session or self._open(threads=1)
-            pooled: Floats = self._session.run(None, {"ids": ids, "mask": mask})[0]
-        return pooled
+            if workers == 1 or max(sizes) * workers > sum(sizes):
+                return [self._session(self._threads).run(None, batch)[0] for batch in batches]
+            session = self._session(self._threads // workers)
+            return in_parallel(lambda batch: session.run(None, batch)[0], batches)
 
     def pieces(self, texts: Sequence[str]) -> Cut:
         return self._tokens.pieces(texts)
@@ -88,7 +95,7 @@ _open_encoders: weakref.WeakSet[OnOnnx] = weakref.WeakSet()
 
 def _abandon_sessions() -> None:
     for encoder in _open_encoders:
-        encoder.abandon_session()
+        encoder.abandon_sessions()
 
 
 if hasattr(os, "register_at_fork"):

@@ -8,8 +8,16 @@ from typing import Any
 import numpy as np
 
 from sutra_runtime.core import host
-from sutra_runtime.core.arrays import Floats, Indices, lengths, unit
-from sutra_runtime.substrate.encoder import Cut, Encoder, Tokens, cuts, in_batches, legibility
+from sutra_runtime.core.arrays import Floats, lengths, unit
+from sutra_runtime.substrate.encoder import (
+    Batch,
+    Cut,
+    Encoder,
+    Tokens,
+    cuts,
+    in_batches,
+    legibility,
+)
 
 # Attention takes memory by the square of the window, whatever the model allows.
 _MAX_WINDOW = 8192
@@ -73,8 +81,9 @@ class OnTokens(_OnTorch):
     def run(self, pieces: list[list[int]]) -> Floats:
         import torch
 
-        def forward(ids: Indices, mask: Indices) -> Floats:
-            return np.array(self.pooled(torch.from_numpy(ids), torch.from_numpy(mask)).numpy())
+        def forward(batches: list[Batch]) -> list[Floats]:
+            tensors = (map(torch.from_numpy, batch.values()) for batch in batches)
+            return [self.pooled(*batch).numpy().copy() for batch in tensors]
 
         with host.running_a_model(), torch.inference_mode():
             return in_batches(forward, pieces, pads=False)

@@ -13,7 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # The steps between the kernels hold Python's lock for too long to keep more than this busy.
-_MOST_WORKERS = 8
+MOST_WORKERS = 8
 
 _turn = Lock()  # BLAS's limit is the whole process's, and must be put back in order
 _inside = threading.local()
@@ -40,7 +40,7 @@ def in_parallel(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     with _turn:
         allowed = [pool.num_threads for pool in _blas().lib_controllers]
         cores = max(allowed, default=os.cpu_count() or 1)
-        if (count := min(cores, _MOST_WORKERS)) > 1:
+        if (count := min(cores, MOST_WORKERS)) > 1:
             with _blas().limit(limits=cores // count):
                 context = copy_context()  # it holds numpy's treatment of overflow
                 return list(
