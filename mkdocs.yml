@@ -16,6 +16,7 @@ nav:
       - tutorial.md
   - How-to:
       - running.md
+      - serving.md
       - memory.md
       - graphs.md
       - records.md
