@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 
+import loops
 import numpy as np
 import operations
 import scale
@@ -206,6 +207,7 @@ if __name__ == "__main__":
         records,
         graph,
         operations.rankings,
+        loops.loops,
         scale.single,
         scale.million,
         scale.growth,

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ from sutra_runtime.search import compiled
 from sutra_runtime.substrate.space import open_space
 
 os.environ["SUTRA_VERIFY_IR"] = "1"
+# A shell ignores Ctrl-C for a job in the background, and the commands under test would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
@@ -25,7 +28,9 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SUTRA_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        own = tmp_path_factory.getbasetemp()  # workers share one, so that a model is exported once
+        shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+        patch.setenv("SUTRA_CACHE_DIR", str(shared / "cache"))
         yield
 
 

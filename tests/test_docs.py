@@ -47,7 +47,9 @@ def checkout(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.su")), ids=lambda path: path.name)
-def test_example(path, command, checkout):
+def test_example(path, command, checkout, request):
+    if "mxbai-large" in path.read_text("utf-8"):
+        request.getfixturevalue("on_torch")
     comments = re.findall(r"^// (?:> |(?=\$ ))(.*\n)", path.read_text("utf-8"), re.MULTILINE)
     replay(command, "".join(comments), checkout / "examples")
 

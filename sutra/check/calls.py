@@ -1,14 +1,14 @@
 """Matching a call's arguments to a function, or to the best overload of a builtin."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sutra.check import hints
 from sutra.check.context import Context, Signature, Typed, failed
-from sutra.check.convert import apply, attempt, constant, convert, literal
+from sutra.check.convert import ON_DEMAND, apply, attempt, constant, convert, literal
 from sutra.core.diagnostics import Diagnostic
 from sutra.core.source import Span
-from sutra.core.types import ERROR, MATCH, NOTHING, TUPLE, VARIABLES, VOID, Type
+from sutra.core.types import ERROR, MATCH, NOTHING, STRING, TUPLE, VARIABLES, VOID, Type
 from sutra.ir import nodes as ir
 from sutra.ir.operations import REQUIRED, Builtin, Param
 from sutra.prelude import PRELUDE
@@ -106,6 +106,9 @@ def _fit(builtin: Builtin, slots: Slots, span: Span, on_demand: bool) -> _Fit:
         elif found := attempt(value, wanted, on_demand):
             args.append(found[0])
             cost += found[1]
+        elif param.embeds and value.type == STRING:
+            args.append(apply(PRELUDE["embed"][0], [value], value.span))
+            cost += ON_DEMAND
         else:
             misfits.append((name, value, wanted))
     params = [param for _, param, _ in slots]
@@ -127,7 +130,7 @@ def call_builtin(
     if any(value.type == ERROR for _, value in given):
         return failed(span)
     shown = name.strip(".()")
-    overloads = [b for b in PRELUDE[name] if name[0] != "." or b.owner == given[0].value.type]
+    overloads = [b for b in PRELUDE[name] if name[0] != "." or b.is_member_of(given[0].value.type)]
     assigned = [(b, _assign(shown, b.params, given, span)) for b in overloads]
     fits = [_fit(b, slots, span, not operator) for b, slots in assigned if isinstance(slots, list)]
     if not fits:
@@ -137,6 +140,10 @@ def call_builtin(
     kinds = [f"`{value.type}`" for _, value in given]
     if best.misfits and operator:
         title = f"`{name}` does not work on {listing(kinds)}"
+        if name == "[:]":
+            title = (
+                f"only a list or a string can be sliced, by `int`s, but this has {listing(kinds)}"
+            )
         if name == "[]":
             title = f"{kinds[0]} cannot be indexed by {kinds[1]}"
         return cx.error("type-mismatch", title, span)
@@ -187,19 +194,35 @@ def operate(cx: Context, symbol: str, operands: Sequence[Typed], span: Span) -> 
     )
 
 
+def arguments_for(
+    cx: Context,
+    callee: str,
+    types: Mapping[str, Type],
+    defaults: Mapping[str, ast.Expr],
+    given: Sequence[Argument],
+    span: Span,
+) -> list[Typed] | None:
+    """One for each parameter of a function or a struct, converted to its type."""
+    params = {name: Param(type, defaults.get(name, REQUIRED)) for name, type in types.items()}
+    if (slots := assign(cx, callee, params, given, span)) is None:
+        return None
+    return [
+        convert(
+            cx, value or cx.check_value(cx, p.default), p.type, f"this is `{name}` of `{callee}`"
+        )
+        for name, p, value in slots
+    ]
+
+
 def call_function(
     cx: Context, signature: Signature, given: Sequence[Argument], span: Span
 ) -> Typed:
-    name = signature.node.name.text
-    params = {parameter: Param(type) for parameter, type in signature.parameters.items()}
-    if (slots := assign(cx, name, params, given, span)) is None:
+    name, parameters = signature.node.name.text, signature.parameters
+    if (args := arguments_for(cx, name, parameters, signature.defaults, given, span)) is None:
         return failed(span)
-    args = []
-    for parameter, param, value in slots:
-        assert value is not None
-        args.append(convert(cx, value, param.type, f"this is `{parameter}` of `{name}`"))
-        if param.type == TUPLE:
-            signature.parameters[parameter] = args[-1].type
+    parameters |= {
+        n: arg.type for (n, t), arg in zip(parameters.items(), args, strict=True) if t == TUPLE
+    }
     if signature.returns == TUPLE:
         cx.check_function(cx, signature)
     if signature.returns == TUPLE:

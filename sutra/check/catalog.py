@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sutra.check.names import Files
 from sutra.core.diagnostics import Diagnostic
 from sutra.core.source import Span
 from sutra.values.environment import Environment
@@ -17,4 +18,5 @@ class Catalog(NamedTuple):
     env: Environment
     data: dict[Span, Codebook | Rows | None]  # by the declared name's span; None if it is faulty
     problems: list[Diagnostic]
+    files: Files
     concepts: Environment | None  # that of a probe whose vectors are not the substrate's

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
+from sutra.check.names import Files, bare
 from sutra.check.notes import Choice, Note, Notes
 from sutra.check.origins import Origins
 from sutra.core import types
@@ -15,6 +16,7 @@ from sutra.core.source import Span
 from sutra.core.types import ERROR, TUPLE, VOID, Type
 from sutra.dialect import unsupported
 from sutra.ir import nodes as ir
+from sutra.syntax import habits
 from sutra.syntax import tree as ast
 from sutra.values.environment import Environment
 from sutra_runtime.faults import did_you_mean
@@ -53,10 +55,16 @@ class Signature:
         self.node = node
         self.parameters = parameters
         self.returns = returns
+        self.defaults: dict[str, ast.Expr] = {}
         self.started = False
 
     def __str__(self) -> str:
-        parameters = ", ".join(f"{type} {name}" for name, type in self.parameters.items())
+        written = {
+            name: f" = {s.source.text[s.start : s.end]}" for name, (s, *_) in self.defaults.items()
+        }
+        parameters = ", ".join(
+            f"{t} {name}{written.get(name, '')}" for name, t in self.parameters.items()
+        )
         return f"function {self.returns} {self.node.name.text}({parameters})"
 
 
@@ -66,7 +74,7 @@ class Body:
     def __init__(self, signature: Signature | None, outer: dict[str, Symbol]) -> None:
         self.signature = signature
         self.scope = ChainMap(outer)
-        self.slots = 0
+        self.slots = self.loops = 0
 
 
 class TooManyMistakes(Exception):
@@ -75,20 +83,28 @@ class TooManyMistakes(Exception):
 
 class Context:
     def __init__(
-        self, env: Environment, check_function: Callable[[Context, Signature], None], axons: Axons
+        self,
+        env: Environment,
+        files: Files,
+        check_function: Callable[[Context, Signature], None],
+        check_value: Callable[[Context, ast.Expr], Typed],
+        axons: Axons,
     ) -> None:
         self.env = env
         self.axons = axons
-        self.check_function = check_function
+        self.files = files
+        self.check_function, self.check_value = check_function, check_value
         self.diagnostics: list[Diagnostic] = []
         self.globals: dict[str, Symbol] = {}
         self.signatures: dict[str, Signature] = {}
         self.functions: dict[str, ir.Function] = {}
         self.graphs: list[Codebook | None] = []
         self.records: dict[str, Type] = {}  # ERROR if its declaration is faulty
-        self.rows: dict[str, Type] = {}  # the type of one row, or ERROR
+        self.structs: dict[str, Type] = {}  # for `rows`, the type of one. ERROR if it is faulty
+        self.defaults: dict[str, dict[str, ast.Expr]] = {}  # of structs' fields
+        self.constants: dict[str, ast.Expr] = {}  # what each `const` of the top level is set to
         self.body = Body(None, self.globals)
-        self.places: dict[str, Span] = {}  # where each record, and each `Record.field`, is declared
+        self.places: dict[str, Span] = {}  # where each type, and each `Type.field`, is declared
         self.notes: Notes | None = None
         self.inherited: dict[str, Symbol] = {}  # from earlier cells, and free to be declared again
         self.origins: Origins | None = None
@@ -101,7 +117,14 @@ class Context:
         self.records |= {
             name: type for name, type in earlier.records.items() if name not in renewed
         }
-        self.rows |= {name: type for name, type in earlier.rows.items() if name not in renewed}
+        self.structs |= {
+            name: type for name, type in earlier.structs.items() if name not in renewed
+        }
+        self.defaults |= {
+            name: own for name, own in earlier.defaults.items() if name not in renewed
+        }
+        self.constants |= earlier.constants
+        self.places |= earlier.places
         self.graphs += [s.place for s in self.globals.values() if isinstance(s.place, Graph)]
         self.origins = earlier.origins
         self.axons.types |= earlier.axons.types
@@ -118,30 +141,58 @@ class Context:
         if self.notes:
             self.notes.names.append(Note(name.span, describe(), doc, definition))
 
-    def note_type(self, name: ast.Name) -> None:
-        """A record's, or a row's."""
-        if self.notes:
-            type = self.records.get(name.text) or self.rows[name.text]
-            fields = ", ".join(type.record.fields if type.record else type.columns or ())
-            self.note(name, lambda: f"{name.text}({fields})", definition=self.places.get(name.text))
+    def local(self, name: str) -> Symbol | None:
+        return next((names[name] for names in self.body.scope.maps[:-1] if name in names), None)
+
+    def variable(self, name: ast.Name) -> Symbol | None:
+        return self.local(name.text) or self.globals.get(self.files.full(*name))
+
+    def declared_type(self, name: ast.Name) -> Type | None:
+        """A record's, a struct's or a row's."""
+        full = self.files.full(*name)
+        if type := self.records.get(full) or self.structs.get(full):
+            fields = type.record.fields if type.record else type.fields
+            self.note(
+                name, lambda: f"{name.text}({', '.join(fields)})", definition=self.places.get(full)
+            )
+        return type
+
+    def defaults_of(self, struct: Type) -> dict[str, ast.Expr]:
+        return next(
+            (own for name, own in self.defaults.items() if self.structs[name] is struct), {}
+        )
+
+    def visible(self, span: Span, names: Iterable[str], file: str = "") -> list[str]:
+        """Those that the file at `span` declares, or else the one that it imports as `file`."""
+        space = self.files.at(span)
+        prefix = space.imports[file] if file else space.prefix
+        return [bare(name) for name in names if name == prefix + bare(name) and " " not in name]
 
     def offer(self, span: Span, choices: Callable[[], Iterable[Choice]]) -> None:
         if self.notes:
             self.notes.offer(span, choices)
 
-    def choices(self) -> list[Choice]:
-        """The names in scope."""
-        return [
-            *(
-                Choice(name, "variable", str(symbol.type))
-                for name, symbol in self.body.scope.items()
-            ),
-            *(
-                Choice(name, "function", str(signature))
-                for name, signature in self.signatures.items()
-            ),
-            *(Choice(name, "function") for name in self.records),
+    def choices(self, span: Span, file: str = "") -> list[Choice]:
+        """The names in scope, or those of an imported `file`."""
+        declared = {
+            **{name: ("variable", str(symbol.type)) for name, symbol in self.globals.items()},
+            **{name: ("function", str(signature)) for name, signature in self.signatures.items()},
+            **{
+                name: ("function", "")
+                for name in (*self.records, *self.structs)
+                if name not in self.globals
+            },
+        }
+        found = [
+            Choice(own, *about)
+            for name, about in declared.items()
+            for own in self.visible(span, [name], file)
         ]
+        if file:
+            return found
+        locals = ChainMap(*self.body.scope.maps[:-1]).items()
+        found += [Choice(name, "module") for name in self.files.at(span).imports]
+        return [*(Choice(name, "variable", str(symbol.type)) for name, symbol in locals), *found]
 
     def report(self, diagnostic: Diagnostic) -> None:
         told = diagnostic.code == unsupported.CODE and any(
@@ -164,7 +215,9 @@ class Context:
         code = "unknown-type" if what == "type" else "unknown-name"
         self.report(
             unsupported.by_name(name, span)
-            or Diagnostic(code, f"there is no {what} `{name}`", span, help=help)
+            or Diagnostic(
+                code, f"there is no {what} `{name}`", span, help=habits.by_name(what, name) or help
+            )
         )
         return failed(span)
 
@@ -211,13 +264,14 @@ class Context:
         return [ir.Store(slot, value.expr)], value._replace(expr=ir.Load(slot), items=None)
 
     def resolve(self, node: ast.TypeName, void_ok: bool = False) -> Type:
-        if not node.args and (declared := self.records.get(node.name) or self.rows.get(node.name)):
-            self.note_type(ast.Name(node.span, node.name))
+        if not node.args and (declared := self.declared_type(ast.Name(node.span, node.name))):
             return declared
-        arity = {"list": 1, "map": 2, "dict": 2, "tuple": len(node.args)}.get(node.name, 0)
+        arity = {"list": 1, "set": 1, "map": 2, "dict": 2, "tuple": len(node.args)}.get(
+            node.name, 0
+        )
         if node.name not in types.NAMED and node.name not in types.GENERIC:
             known = [
-                *self.records,
+                *self.visible(node.span, [*self.records, *self.structs]),
                 *types.NAMED,
                 "list",
                 "map",
@@ -229,9 +283,12 @@ class Context:
             help = did_you_mean(node.name, known)
             return self.unknown("type", node.name, node.span, help).type
         if len(node.args) != arity:
-            shape = {"list": "list<T>", "map": "map<K, V>", "dict": "dict<K, V>"}.get(
-                node.name, node.name
-            )
+            shape = {
+                "list": "list<T>",
+                "set": "set<T>",
+                "map": "map<K, V>",
+                "dict": "dict<K, V>",
+            }.get(node.name, node.name)
             return self.error("bad-type", f"this type is written `{shape}`", node.span).type
         args = tuple([self.resolve(arg) for arg in node.args])
         type = types.NAMED.get(node.name) or Type(node.name, args)
@@ -254,6 +311,11 @@ class Context:
             help = "use a `map`, which snaps to its keys"
             return self.error(
                 "bad-type", "a `dict` with vector keys holds vectors", span, help=help
+            ).type
+        if type.is_set and type.args[0] not in types.SET_ITEMS:
+            help = "a set holds strings, ints, numbers or bools"
+            return self.error(
+                "bad-type", f"`{type.args[0]}` cannot be in a set", span, help=help
             ).type
         if type.name not in ("map", "dict") or type.args[0] in (*types.MAP_KEYS, types.NOTHING):
             return type

@@ -22,16 +22,18 @@ from sutra.core.types import (
     T,
     Type,
     list_of,
+    map_of,
 )
 from sutra.ir import nodes as ir
 from sutra.ir.operations import Builtin, internal
 from sutra.prelude import PRELUDE, algebra, conversions, memory
 from sutra.prelude.collections import list_of_items
+from sutra.values.persistent import Members
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.graph import NO_NODES
 
 # What a conversion costs when overloads are compared.
-_IMPLICIT, _ON_DEMAND = 1, 10
+_IMPLICIT, ON_DEMAND = 1, 10
 
 _HELP = {
     (STRING, VECTOR): "only a literal embeds itself: write `embed(...)`",
@@ -101,7 +103,7 @@ def _conversion(source: Type, target: Type, on_demand: bool) -> tuple[Builtin, i
     if found := conversions.IMPLICIT.get((source, target)) or conversions.of_record(source, target):
         return found, _IMPLICIT
     if on_demand and (found := conversions.ON_DEMAND.get((source, target))):
-        return found, _ON_DEMAND
+        return found, ON_DEMAND
     if source.name == target.name == "list" and (
         inner := _conversion(source.args[0], target.args[0], on_demand)
     ):
@@ -143,10 +145,12 @@ def attempt(value: Typed, target: Type, on_demand: bool = True) -> tuple[Typed, 
         type = Type("tuple", tuple(wanted)) if target == TUPLE else target
         built = (mapping if target.name == "map" else sequence)(items, type, value.span)
         return built, max([_IMPLICIT, *(tried[1] for tried in tries if tried)])
+    if on_demand and target.is_set and value.type in (list_of(NOTHING), map_of(NOTHING, NOTHING)):
+        return constant(Members({}), target, value.span), ON_DEMAND
     if value.type == list_of(NOTHING) and target == NODES:
         return constant(NO_NODES, NODES, value.span), _IMPLICIT
     if on_demand and value.type == STRING and target == VECTOR and literal(value) is not None:
-        return apply(PRELUDE["embed"][0], [value], value.span), _ON_DEMAND
+        return apply(PRELUDE["embed"][0], [value], value.span), ON_DEMAND
     if found := _conversion(value.type, target, on_demand):
         if value.type == INT and target == NUMBER and literal(value) is not None:
             return constant(float(literal(value)), NUMBER, value.span), found[1]
@@ -156,7 +160,8 @@ def attempt(value: Typed, target: Type, on_demand: bool = True) -> tuple[Typed, 
 
 def _through_list(value: Typed, target: Type) -> tuple[Typed, int] | None:
     """Two steps: a list is searched by its labels or vectors, and a set is listed as matches."""
-    for between in map(list_of, (STRING, VECTOR) if target == ENTRIES else (MATCH,)):
+    items = (STRING, VECTOR) if target == ENTRIES else target.args if target.is_set else (MATCH,)
+    for between in map(list_of, items):
         second = _conversion(between, target, on_demand=True)
         if second and (first := attempt(value, between)):
             return apply(second[0], [first[0]], value.span), first[1] + second[1]

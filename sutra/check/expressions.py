@@ -1,12 +1,10 @@
 """Checking expressions."""
 
-from collections.abc import Callable
-from operator import itemgetter
 from typing import assert_never
 
-from sutra.check import hints, indexing, records
-from sutra.check.calls import Argument, call_builtin, call_function, operate
-from sutra.check.context import Context, Typed, after, failed, store
+from sutra.check import assignment, hints, indexing, loops, members
+from sutra.check.calls import Argument, call_builtin, operate
+from sutra.check.context import Context, Typed, after, failed
 from sutra.check.convert import (
     apply,
     attempt,
@@ -18,9 +16,9 @@ from sutra.check.convert import (
     mapping,
     sequence,
 )
+from sutra.core.diagnostics import Diagnostic
 from sutra.core.source import Span
 from sutra.core.types import (
-    AXON,
     BOOL,
     ERROR,
     FUZZY,
@@ -31,22 +29,20 @@ from sutra.core.types import (
     NOTHING,
     NUMBER,
     STRING,
-    TABLE,
     VOID,
+    T,
     Type,
     list_of,
     map_of,
 )
-from sutra.dialect import axons
 from sutra.ir import nodes as ir
 from sutra.ir.operations import internal
-from sutra.prelude import PRELUDE, memory, text
+from sutra.prelude import PRELUDE, collections, memory, text, truth
 from sutra.syntax import tree as ast
 from sutra.values.gradients import Fuzzy
-from sutra_runtime.faults import did_you_mean, listing
+from sutra_runtime.faults import Fault
 
 _LITERAL_TYPES = {bool: BOOL, int: INT, float: NUMBER, str: STRING}
-_NAMESPACES = ("Math", "String")
 _LOGIC = ("&&", "||", "xor", "xnor", "nand", "!")
 
 
@@ -62,6 +58,19 @@ def check(cx: Context, node: ast.Expr) -> Typed:
         case ast.Template(span, parts):
             holes = [cast(cx, value(cx, part), STRING, part.span) for part in parts]
             return apply(internal(text.concatenate, [STRING] * len(holes), STRING), holes, span)
+        case ast.Formatted():
+            return _formatted(cx, node)
+        case ast.Comprehension():
+            return loops.comprehension(cx, node)
+        case ast.Choice(span, condition, then, otherwise):
+            test = convert(cx, value(cx, condition), BOOL, "this is a condition")
+            return _choice(cx, test, value(cx, then), value(cx, otherwise), span)
+        case ast.Slice(span, owner, start, stop):
+            whole, bounds = (
+                value(cx, owner),
+                (bound and value(cx, bound) for bound in (start, stop)),
+            )
+            return indexing.part(cx, whole, next(bounds), next(bounds), span)
         case ast.ListLiteral(span, items):
             return _list(cx, [value(cx, item) for item in items], span)
         case ast.MapLiteral():
@@ -80,29 +89,14 @@ def check(cx: Context, node: ast.Expr) -> Typed:
         case ast.Cast(span, wanted, operand):
             return cast(cx, value(cx, operand), cx.resolve(wanted), span)
         case ast.Member():
-            return _member(cx, node, None, node.span)
+            name = members.imported(cx, node, is_called=False)
+            return _name(cx, name) if name else members.member(cx, node, None, node.span)
         case ast.Index(span, owner, key):
             return indexing.read(cx, value(cx, owner), value(cx, key), span)
         case ast.Call():
-            return _call(cx, node)
-        case ast.Assign(span, target, operator, new):
-            steps, old, write = _place(cx, target, reads=operator is not None)
-            result = value(cx, new)
-            if operator:
-                result = operate(cx, operator, [old, result], span)
-            held, result = cx.hold(convert(cx, result, old.type))
-            return after([*steps, *held, write(result)], result._replace(span=span))
-        case ast.Step(span, target, operator):
-            steps, old, write = _place(cx, target, reads=True)
-            held, old = cx.hold(old)
-            if old.type not in (INT, NUMBER, ERROR):
-                return cx.error(
-                    "type-mismatch", f"`{operator * 2}` does not work on `{old.type}`", span
-                )
-            return after(
-                [*steps, *held, write(operate(cx, operator, [old, constant(1, INT, span)], span))],
-                old,
-            )
+            return _assertion(cx, node) or members.call(cx, node)
+        case ast.Assign() | ast.Step():
+            return assignment.assigned(cx, node, is_used=True)
         case _:
             assert_never(node)
 
@@ -115,18 +109,27 @@ def value(cx: Context, node: ast.Expr) -> Typed:
     return result
 
 
+def effect(cx: Context, node: ast.Expr) -> ir.Expr:
+    """Check an expression that stands as a statement."""
+    if isinstance(node, ast.Assign | ast.Step):
+        return assignment.assigned(cx, node, is_used=False).expr
+    return check(cx, node).expr
+
+
 def _name(cx: Context, node: ast.Name) -> Typed:
     span, name = node
-    cx.offer(span, cx.choices)
-    if (symbol := cx.body.scope.get(name)) is None:
-        if name in cx.signatures:
+    hints.offer_in_scope(cx, node)
+    if (symbol := cx.variable(node)) is None:
+        if cx.files.full(*node) in cx.signatures:
             return cx.unknown("variable", "function", span, None)
         if name in PRELUDE:
             help: str | None = f"it is a function: call it, as in `{name}(...)`"
+        elif name in cx.files.at(span).imports:
+            help = f"it is an imported file: use what it declares, as in `{name}.clean(...)`"
         elif name in NAMED:
             help = f"it is a type: to cast what starts with a sign, write `({name}) (...)`"
         else:
-            help = did_you_mean(name, [*cx.body.scope, "true", "false"])
+            help = members.near(cx, node, "variable", ["true", "false"])
         return cx.unknown("variable", name, span, help)
     cx.note(node, lambda: f"{symbol.type} {name}", definition=symbol.span)
     match symbol.place:
@@ -138,6 +141,55 @@ def _name(cx: Context, node: ast.Name) -> Typed:
             return Typed(data, symbol.type, span)
         case book:
             return Typed(ir.Const(book), symbol.type, span, book=book)
+
+
+def _formatted(cx: Context, node: ast.Formatted) -> Typed:
+    shown, (span, format) = value(cx, node.value), node.format
+    if shown.type not in (INT, NUMBER, STRING):
+        shown = cast(cx, shown, NUMBER if shown.type == FUZZY else STRING, shown.span)
+    try:
+        if shown.type != ERROR:
+            text.check_format(format, shown.type)
+    except Fault as fault:
+        cx.report(Diagnostic.of(fault, span))
+    write = internal(text.formatted, [shown.type, STRING], STRING)
+    return apply(write, [shown, constant(format, STRING, span)], node.span)
+
+
+def _choice(cx: Context, test: Typed, then: Typed, otherwise: Typed, span: Span) -> Typed:
+    if (type := common_type([then, otherwise])) is None:
+        title = f"one side is `{then.type}`, and the other `{otherwise.type}`"
+        return cx.error("type-mismatch", title, then.span.to(otherwise.span))
+    sides = convert(cx, then, type).expr, convert(cx, otherwise, type).expr
+    return Typed(ir.Choose(test.expr, *sides), type, span)
+
+
+def _assertion(cx: Context, node: ast.Call) -> Typed | None:
+    """`assert(a == b)`, which keeps both sides to show them."""
+    match node:
+        case ast.Call(
+            span, ast.Name(at, "assert"), ((None, ast.Comparison(whole, (operator,), sides)), *rest)
+        ) if cx.files.full(at, "assert") not in cx.signatures:
+            hints.note_callee(cx, ast.Name(at, "assert"))
+            (first, left), (second, right) = (cx.hold(value(cx, side)) for side in sides)
+            given = [Argument(None, _compared(cx, operator, left, right, whole))]
+            given += [Argument(name, value(cx, argument)) for name, argument in rest]
+            if not isinstance(call := call_builtin(cx, "assert", given, span).expr, ir.Apply):
+                return failed(span)
+            showing = internal(truth.assert_comparison, [BOOL, STRING, T, T], VOID)
+            step = ir.Apply(showing, (*call.args, left.expr, right.expr), span)
+            return after([*first, *second], Typed(step, VOID, span))
+    return None
+
+
+def _compared(cx: Context, operator: str, left: Typed, right: Typed, span: Span) -> Typed:
+    """Plain data of any shape can be compared with its like."""
+    type = common_type([left, right]) if operator in ("==", "!=") else None
+    if type and type.args and not type.holds_vectors and type.name != "dict":
+        compare = collections.same if operator == "==" else collections.different
+        sides = [convert(cx, side, type) for side in (left, right)]
+        return apply(internal(compare, [type, type], BOOL)._replace(name=operator), sides, span)
+    return operate(cx, operator, [left, right], span)
 
 
 def _list(cx: Context, items: list[Typed], span: Span) -> Typed:
@@ -185,7 +237,7 @@ def _comparison(cx: Context, node: ast.Comparison) -> Typed:
     result = None
     for position, (operator, right) in enumerate(zip(node.operators, rest, strict=True), 1):
         steps, again = cx.hold(right) if position < len(rest) else ([], right)
-        link = operate(cx, operator, [left, after(steps, again)], left.span.to(right.span))
+        link = _compared(cx, operator, left, after(steps, again), left.span.to(right.span))
         result = _binary(cx, "&&", result, link, node.span) if result else link
         left = again
     assert result is not None
@@ -227,139 +279,3 @@ def _either(cx: Context, test: Typed, left: Typed, right: Typed, span: Span) -> 
         )
     sides = convert(cx, left, type), convert(cx, right, type)
     return Typed(ir.Choose(test.expr, sides[0].expr, sides[1].expr), type, span)
-
-
-def _call(cx: Context, node: ast.Call) -> Typed:
-    given = [Argument(name, value(cx, argument)) for name, argument in node.arguments]
-    if cx.notes and isinstance(node.callee, ast.Name):
-        hints.note_callee(cx, node.callee)
-    match node.callee:
-        case ast.Name(_, name) if name in cx.signatures:
-            return call_function(cx, cx.signatures[name], given, node.span)
-        case ast.Name(_, name) if name in cx.records:
-            return records.construct(cx, cx.records[name], given, node.span)
-        case ast.Name(_, name) if name in PRELUDE:
-            return call_builtin(cx, name, given, node.span)
-        case ast.Name(_, "axon_item"):
-            return cx.axons.item(cx, given, node.span)
-        case ast.Name(_, name) if name in cx.body.scope and cx.body.scope[name].type == ERROR:
-            return failed(node.span)
-        case ast.Name(span, name):
-            known = [
-                *cx.signatures,
-                *cx.records,
-                *(builtin for builtin in PRELUDE if builtin[0].isalpha()),
-            ]
-            help = did_you_mean(name, known)
-            if f"Math.{name}" in PRELUDE:
-                help = f"write `Math.{name}`"
-            return cx.unknown("function", name, span, help)
-        case ast.Member() as method:
-            return _member(cx, method, given, node.span)
-    return cx.error("type-mismatch", "this is not a function", node.callee.span)
-
-
-def _member(cx: Context, node: ast.Member, given: list[Argument] | None, span: Span) -> Typed:
-    """A property if `given` is None, and otherwise a method call."""
-    name = node.name.text if given is None else f"{node.name.text}()"
-    free = isinstance(node.owner, ast.Name) and node.owner.text not in cx.body.scope
-    shown = node.owner.text if free and isinstance(node.owner, ast.Name) else ""
-    if shown in cx.records:
-        cx.note_type(ast.Name(node.owner.span, shown))
-        if name == "decode()":
-            return records.decode(cx, cx.records[shown], given or [], span)
-        members = ["decode()"]
-    elif shown in _NAMESPACES:
-        if f"{shown}.{node.name.text}" in PRELUDE:
-            hints.note_builtin(cx, node.name, PRELUDE[f"{shown}.{node.name.text}"])
-            return call_builtin(cx, f"{shown}.{node.name.text}", given or [], span)
-        members = [n.removeprefix(f"{shown}.") for n in PRELUDE if n.startswith(f"{shown}.")]
-    else:
-        owner = value(cx, node.owner)
-        if owner.type == ERROR or (owner.type == TABLE and not owner.book):
-            return failed(span)
-        if (owner.type, name) == (AXON, "item()"):
-            return cx.axons.item(cx, [Argument(None, owner), *(given or [])], span)
-        if (owner.type.name, name) in (("Axon", "add()"), ("dict", "Add()")):
-            return _add(cx, node, given or [], span)
-        if (owner.type.name, name) == ("list", "append()"):
-            steps, owner, write = _place(cx, node.owner, reads=True)
-            longer = call_builtin(cx, "append", [Argument(None, owner), *(given or [])], span)
-            return after([*steps, write(longer)], constant(None, VOID, span))
-        if name in (columns := owner.type.columns or ()):
-            cx.note(node.name, lambda: f"string {name}")
-            return apply(internal(itemgetter(name), [owner.type], STRING), [owner], span)
-        shown, members = str(owner.type), [*columns, *records.members(owner)]
-        if name in members:
-            result = records.member(cx, owner, name, given or [], span)
-            cx.note(
-                node.name,
-                lambda: f"{result.type} {name}",
-                definition=cx.places.get(f"{shown}.{name}"),
-            )
-            return result
-        members += [
-            n[1:]
-            for n, found in PRELUDE.items()
-            if n[0] == "." and any(b.owner == owner.type for b in found)
-        ]
-        if name in members:
-            hints.note_builtin(
-                cx, node.name, [b for b in PRELUDE[f".{name}"] if b.owner == owner.type]
-            )
-            return call_builtin(cx, f".{name}", [Argument(None, owner), *(given or [])], span)
-    hints.offer_members(cx, node.name, members)
-    help = did_you_mean(name, members) or (f"it has {listing(members)}" if members else None)
-    if node.name.text in PRELUDE and not did_you_mean(name, members):
-        help = f"write `{node.name.text}(...)`"
-    return cx.error("unknown-name", f"`{shown}` has no member `{name}`", node.name.span, help=help)
-
-
-def _add(cx: Context, node: ast.Member, given: list[Argument], span: Span) -> Typed:
-    """`x.add(key, value)` gives `x` a changed copy, as `x[key] = value` does."""
-    steps, owner, write = _place(cx, node.owner, reads=True)
-    if (args := axons.arguments(cx, node.name.text, "key value", given, span)) is None:
-        return failed(span)
-    change = cx.axons.added if owner.type == AXON else indexing.replaced
-    return after(
-        [*steps, write(change(cx, owner, args[0], args[1], span))], constant(None, VOID, span)
-    )
-
-
-def _place(
-    cx: Context, target: ast.Expr, reads: bool
-) -> tuple[list[ir.Expr], Typed, Callable[[Typed], ir.Expr]]:
-    """For something assignable: steps that fix its indexes, its value, and how to write it.
-
-    Unless it `reads`, only the value's type may be used.
-    """
-    if isinstance(target, ast.Index):
-        steps, owner, write = _place(cx, target.owner, reads=True)
-        held, key = cx.hold(value(cx, target.key))
-        is_map = owner.type.name == "map"
-        if reads or not is_map:
-            old = indexing.read(cx, owner, key, target.span)
-        else:
-            old = constant(None, owner.type.args[1], target.span)
-
-        def write_item(new: Typed) -> ir.Expr:
-            if old.type == ERROR:
-                return new.expr
-            return write(indexing.replaced(cx, owner, key, new, target.span))
-
-        return [*steps, *held], old, write_item
-
-    old = check(cx, target)
-    symbol = cx.body.scope.get(target.text) if isinstance(target, ast.Name) else None
-    if symbol and not symbol.fixed and isinstance(place := symbol.place, int | str):
-        return [], old, lambda new: store(place, convert(cx, new, symbol.type).expr)
-    if old.type != ERROR:
-        what = symbol.fixed if symbol else "this"
-        label = f"it is declared on line {symbol.span.line}" if symbol else ""
-        help = (
-            "a record's field is replaced by `.with(...)`"
-            if isinstance(target, ast.Member)
-            else None
-        )
-        cx.error("bad-assignment", f"{what} cannot be assigned", target.span, label, help)
-    return [], failed(target.span), lambda new: new.expr

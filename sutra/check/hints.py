@@ -17,13 +17,15 @@ def note_builtin(cx: Context, name: ast.Name, overloads: Sequence[Builtin]) -> N
     cx.note(name, lambda: "\n".join(builtin.signature for builtin in overloads), docs)
 
 
+def offer_in_scope(cx: Context, name: ast.Name) -> None:
+    cx.offer(name.span, lambda: cx.choices(name.span, name.text.rpartition(".")[0]))
+
+
 def note_callee(cx: Context, name: ast.Name) -> None:
-    cx.offer(name.span, cx.choices)
-    if signature := cx.signatures.get(name.text):
+    offer_in_scope(cx, name)
+    if signature := cx.signatures.get(cx.files.full(*name)):
         cx.note(name, lambda: str(signature), definition=signature.node.name.span)
-    elif name.text in cx.records:
-        cx.note_type(name)
-    elif name.text in PRELUDE:
+    elif not cx.declared_type(name) and name.text in PRELUDE:
         note_builtin(cx, name, PRELUDE[name.text])
 
 

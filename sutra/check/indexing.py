@@ -5,7 +5,7 @@ from typing import Any
 
 from sutra.check.calls import Argument, call_builtin, operate
 from sutra.check.context import Context, Typed, after, failed
-from sutra.check.convert import apply, convert, literal, text_or_vector
+from sutra.check.convert import apply, constant, convert, literal, text_or_vector
 from sutra.check.zeros import zero
 from sutra.core.source import Span
 from sutra.core.types import (
@@ -20,11 +20,12 @@ from sutra.core.types import (
     VECTOR_DICT,
     T,
     Type,
+    list_of,
 )
 from sutra.dialect import dicts
 from sutra.ir import nodes as ir
 from sutra.ir.operations import internal
-from sutra.prelude import collections, memory
+from sutra.prelude import collections, maps, memory
 from sutra_runtime.memory.matches import Matches
 from sutra_runtime.records.records import Records
 
@@ -73,6 +74,13 @@ def read(cx: Context, owner: Typed, key: Typed, span: Span) -> Typed:
     return operate(cx, "[]", [owner, key], span)
 
 
+def part(cx: Context, owner: Typed, start: Typed | None, stop: Typed | None, span: Span) -> Typed:
+    bounds = [start or constant(0, INT, span), *([stop] if stop else [])]
+    if owner.type.name == "array":
+        owner = convert(cx, owner, list_of(owner.type.args[0]))
+    return operate(cx, "[:]", [owner, *bounds], span)
+
+
 def can_miss(owner: Typed) -> bool:
     return owner.type.name == "map" or owner.type in BOOKS
 
@@ -88,7 +96,7 @@ def read_if_there(cx: Context, owner: Typed, key: Typed, span: Span) -> tuple[Ty
     key = Typed(ir.Load(slot), key.type, key.span)
     if wanted == VECTOR:
         return after(steps, operate(cx, ".found", [key], span)), _snapped_value(owner, key, span)
-    has = (lambda map, key: key in map) if is_map else (lambda book, key: book.has(key))
+    has = maps.has if is_map else (lambda book, key: book.has(key))
     return after(steps, _run(has, [owner, key], BOOL, span)), read(cx, owner, key, span)
 
 
@@ -101,9 +109,9 @@ def replaced(cx: Context, owner: Typed, key: Typed, value: Typed, span: Span) ->
         case Type("tuple"):
             key_type, item = INT, _tuple_item(cx, owner, key)
         case Type("map", (key_type, item)):
-            run = memory.with_vector_key if key_type == VECTOR else collections.with_key
+            run = memory.with_vector_key if key_type == VECTOR else maps.with_key
         case Type("dict", (key_type, item)):
-            run = dicts.write if key_type == VECTOR else collections.with_key
+            run = dicts.write if key_type == VECTOR else maps.with_key
         case _ if owner.type == ERROR:
             return owner
         case _:

@@ -17,7 +17,7 @@ class Note(NamedTuple):
 
 class Choice(NamedTuple):
     text: str
-    kind: str  # variable, function, field, keyword or value
+    kind: str  # variable, function, module, field, keyword or value
     detail: str = ""
 
 
@@ -25,9 +25,9 @@ class Notes:
     def __init__(self) -> None:
         self.names: list[Note] = []
         self.offers: list[tuple[Span, list[Choice]]] = []
-        self.cursor: int | None = None  # choices are worked out only for what holds this
+        self.cursor: Span | None = None  # choices are worked out only for what holds this
 
     def offer(self, span: Span, choices: Callable[[], Iterable[Choice]]) -> None:
         """What else could stand here."""
-        if self.cursor is not None and span.start <= self.cursor <= span.end:
+        if (at := self.cursor) and span.source is at.source and span.start <= at.start <= span.end:
             self.offers.append((span, list(choices())))

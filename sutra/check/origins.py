@@ -14,7 +14,7 @@ from sutra.core.source import Span
 from sutra.core.types import ENTRIES, GENERIC, SCALARS, STRING, VECTOR, VOID, Type, list_of
 from sutra.dialect import builtins as dialect
 from sutra.ir import nodes as ir
-from sutra.prelude import algebra, collections, graphs, memory
+from sutra.prelude import algebra, collections, graphs, maps, memory
 from sutra.prelude.fields import LITERALS, Pair, Place
 from sutra_runtime.memory.codebook import MEANING, Book
 
@@ -144,7 +144,9 @@ def _can_tell(type: Type) -> bool:
 
 def _is_container(type: Type) -> bool:
     """Whether any vectors in it are kept just as they were put in."""
-    if type.name in GENERIC and not (type.name == "dict" and type.args[0] == VECTOR):
+    if (type.name in GENERIC or type.columns) and not (
+        type.name == "dict" and type.args[0] == VECTOR
+    ):
         return all(map(_is_container, type.args))
     return type in (VECTOR, *SCALARS)
 
@@ -158,6 +160,7 @@ class _Walk:
         self._origins, self._is_top, self._trusts_open = origins, not function.name, trusts_open
         self._variables: ChainMap[int | str, Origin] = ChainMap(dict(enumerate(args)))
         self._heads: dict[int, dict[int | str, Origin]] = {}  # what each loop carries round
+        self._loops: list[tuple[int, dict[int | str, Origin]]] = []  # each one's depth, and jumps
         self._has_left = False
         self.decisions: dict[int, Any] = {}
         self.result = NOTHING
@@ -195,8 +198,11 @@ class _Walk:
         while True:
             for key, origin in carried.items():
                 self._variables[key] = (self._read(key) | origin).moved()
+            self._loops.append((len(self._variables.maps), {}))
             _, written = self._branch((node.condition, *node.body))
-            grown = {k: (carried.get(k, NOTHING) | o).moved() for k, o in (written or {}).items()}
+            grown = dict(carried)
+            for key, origin in (*(written or {}).items(), *self._loops.pop()[1].items()):
+                grown[key] = (grown.get(key, NOTHING) | origin).moved()
             if all(carried.get(key, NOTHING) == origin for key, origin in grown.items()):
                 break
             carried |= grown
@@ -237,13 +243,17 @@ class _Walk:
                 self._either(then, otherwise)
             case ir.While():
                 self._loop(node)
+            case ir.Jump():  # the round is followed on too, which can only add to what may be
+                start, jumped = self._loops[-1]
+                for key, origin in ChainMap(*self._variables.maps[:-start]).items():
+                    jumped[key] = jumped.get(key, NOTHING) | origin
             case ir.Call(name, args):
                 origin, variant = self._origins.follow(name, [self._visit(a).moved() for a in args])
                 self.decisions[id(node)] = variant
                 return origin
             case ir.Apply():
                 return self._apply(node, [self._visit(arg) for arg in node.args])
-            case ir.Once() | ir.Try() | ir.Step():
+            case ir.Once() | ir.Try() | ir.Step() | ir.Update():
                 raise AssertionError("the optimiser runs later")
             case _:
                 assert_never(node)
@@ -306,7 +316,7 @@ class _Walk:
         if builtin.native:  # arithmetic on vectors
             keys = joined.keys | ({ANY} if joined.is_open else set())
             return UNKNOWN if run is algebra.role else Origin(OTHER, keys=keys)
-        is_plumbing = builtin.topic in ("", collections.builtin.title)
+        is_plumbing = builtin.topic in ("", collections.builtin.title, maps.builtin.title)
         if returns == list_of(STRING) or (builtin.needs_env and returns != ENTRIES):
             return Origin(OTHER if returns.holds_vectors else None, is_open=True)
         if is_plumbing and _is_container(returns):

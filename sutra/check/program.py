@@ -2,8 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
-from sutra.check import data, expressions, keys, nesting, records, snaps, spaces, statements
+from sutra.check import (
+    data,
+    defaults,
+    expressions,
+    keys,
+    nesting,
+    records,
+    snaps,
+    spaces,
+    statements,
+    structs,
+)
 from sutra.check.catalog import Catalog
 from sutra.check.context import Context, Signature, TooManyMistakes
 from sutra.check.notes import Notes
@@ -32,7 +44,7 @@ def check(
     A cell goes on from an `earlier` one, and keeps the value of its `last` part as `LAST`.
     """
     env = catalog.env
-    cx = Context(env, statements.function, Axons(program, expressions.value))
+    cx = Context(env, catalog.files, statements.function, expressions.value, Axons(program))
     cx.notes = notes
     if earlier:
         cx.inherit(earlier, _renewed(program))
@@ -58,7 +70,11 @@ def check(
 
 
 def _renewed(program: Sequence[ast.Statement]) -> set[str]:
-    data = [node for node in program if isinstance(node, ast.Memory | ast.Rows | ast.Record)]
+    data = [
+        node
+        for node in program
+        if isinstance(node, ast.Memory | ast.Rows | ast.Record | ast.Struct)
+    ]
     return {name.text for n in data for name in (n.name, getattr(n, "row_type", None)) if name}
 
 
@@ -72,7 +88,11 @@ def _walk(
         for kind in (ast.Rows, ast.Memory):
             for declaration in (node for node in program if isinstance(node, kind)):
                 data.declare(cx, declaration, catalog)
+        for node in program:
+            if isinstance(node, ast.Variable) and node.constant and node.value:
+                cx.constants[node.name.text] = node.value
         body += records.declare(cx, program)
+        structs.declare(cx, program)
         _declare_functions(cx, program)
         for node in sorted(program, key=lambda node: not isinstance(node, ast.Roles)):
             if isinstance(node, ast.Roles) or not isinstance(node, ast.Declaration):
@@ -108,10 +128,17 @@ def _declare_functions(cx: Context, program: Sequence[ast.Statement]) -> None:
         if isinstance(node, ast.Function):
             if node.name.text in cx.records:
                 cx.error("declared-twice", f"`{node.name.text}` is also a record", node.name.span)
+            if node.name.text in cx.defaults:
+                cx.error("declared-twice", f"`{node.name.text}` is also a struct", node.name.span)
             if earlier := cx.signatures.get(node.name.text):
                 cx.twice(node.name, earlier.node.name.span)
                 continue
-            parameters = {name.text: cx.resolve(type) for type, name in node.parameters}
+            parameters = {name.text: cx.resolve(type) for type, name, _ in node.parameters}
             returns = cx.resolve(node.returns, void_ok=True)
             cx.signatures[node.name.text] = signature = Signature(node, parameters, returns)
+            signature.defaults = defaults.checked(cx, node.parameters, parameters)
+            for before, (_, name, default) in pairwise(node.parameters):
+                if before.default and not default:
+                    title = f"`{name.text}` needs a default, as it follows a parameter with one"
+                    cx.error("bad-default", title, name.span)
             cx.note(node.name, signature.__str__, definition=node.name.span)

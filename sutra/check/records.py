@@ -6,6 +6,7 @@ from typing import Any
 from sutra.check.calls import Argument, assign
 from sutra.check.context import Context, Typed, failed
 from sutra.check.convert import apply, attempt, constant, convert, literal
+from sutra.check.names import bare
 from sutra.core.diagnostics import Diagnostic
 from sutra.core.source import Span
 from sutra.core.types import (
@@ -48,8 +49,8 @@ def declare(cx: Context, program: Sequence[ast.Statement]) -> list[ir.Statement]
         name = node.name if isinstance(node, ast.Record) else getattr(node, "row_type", None)
         if name is None:
             continue
-        if name.text in _TAKEN:
-            cx.error("declared-twice", f"`{name.text}` is a built-in type", name.span)
+        if bare(name.text) in _TAKEN:
+            cx.error("declared-twice", f"`{bare(name.text)}` is a built-in type", name.span)
         elif names.setdefault(name.text, name) is not name:
             cx.twice(name, names[name.text].span)
         elif isinstance(node, ast.Record):
@@ -60,7 +61,7 @@ def declare(cx: Context, program: Sequence[ast.Statement]) -> list[ir.Statement]
     cx.places |= {text: name.span for text, name in names.items()}
     for node in written.values():
         cx.places |= {
-            f"{node.name.text}.{field.name.text}": field.name.span for field in node.fields
+            f"{bare(node.name.text)}.{field.name.text}": field.name.span for field in node.fields
         }
         _resolve(cx, node, written, ())
 
@@ -85,7 +86,8 @@ def _resolve(
     if name in cx.records:
         return
     mistakes, seen, fields = len(cx.diagnostics), dict[str, Span](), []
-    for (span, wanted), bound, field in node.fields:
+    for (span, shown), bound, field in node.fields:
+        wanted = cx.files.full(span, shown)
         if seen.setdefault(field.text, field.span) is not field.span:
             cx.twice(field, seen[field.text])
         if bound and not (isinstance(bound.value, int) and bound.value > 0):
@@ -98,7 +100,7 @@ def _resolve(
                 _resolve(cx, written[wanted], written, (*within, name))
             if filler := _filler(cx, wanted, span):
                 fields.append(Field(field.text, filler, int(bound.value or 0) if bound else None))
-    record = RecordType(name, fields, cx.env.space)
+    record = RecordType(bare(name), fields, cx.env.space)
     if not node.fields:
         cx.error("bad-type", "a record needs a field", node.name.span)
     elif record.size > capacity.MAX_LEAVES:
@@ -121,10 +123,10 @@ def _filler(cx: Context, name: str, span: Span) -> Codebook | RecordType | None:
     if symbol and symbol.type in (CODEBOOK, GRAPH, TABLE):
         return symbol.place if isinstance(symbol.place, Codebook) else None
     help = (
-        did_you_mean(name, [*cx.globals, *cx.records])
+        did_you_mean(bare(name), cx.visible(span, [*cx.globals, *cx.records]))
         or "a field holds one of a known set of values"
     )
-    cx.error("unknown-type", f"there is no codebook or record `{name}`", span, help=help)
+    cx.error("unknown-type", f"there is no codebook or record `{bare(name)}`", span, help=help)
     return None
 
 

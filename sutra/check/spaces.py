@@ -146,12 +146,12 @@ class Inference:
                 return self._apply(node)
             case ir.Call():
                 return self._call(node)
-            case ir.Choose() | ir.Sequence() | ir.Print() | ir.If() | ir.While():
+            case ir.Choose() | ir.Sequence() | ir.Print() | ir.If() | ir.While() | ir.Jump():
                 spaces = [self._visit(part) for part in ir.parts(node)]
                 if isinstance(node, ir.Choose):
                     return self._join(spaces[1:], self._span)
                 return spaces[-1] if isinstance(node, ir.Sequence) else None
-            case ir.Once() | ir.Try() | ir.Step():
+            case ir.Once() | ir.Try() | ir.Step() | ir.Update():
                 raise AssertionError("the optimiser runs later")
             case _:
                 assert_never(node)

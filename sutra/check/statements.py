@@ -1,24 +1,19 @@
 """Checking statements and function bodies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import assert_never
 
-from sutra.check import expressions
+from sutra.check import defaults, expressions, loops
 from sutra.check.calls import operate
-from sutra.check.context import Body, Context, Signature, Symbol, Typed
-from sutra.check.convert import apply, attempt, cast, constant, convert
+from sutra.check.context import Body, Context, Signature, Symbol
+from sutra.check.convert import apply, constant, convert
 from sutra.check.expressions import value
+from sutra.check.names import bare
 from sutra.check.zeros import zero
-from sutra.core.source import Span
 from sutra.core.types import (
-    BOOKS,
     BOOL,
     ERROR,
-    INT,
-    MATCH,
-    NODES,
     NOTHING,
-    NUMBER,
     STRING,
     TUPLE,
     VECTOR,
@@ -28,7 +23,7 @@ from sutra.core.types import (
 )
 from sutra.ir import nodes as ir
 from sutra.ir.operations import internal
-from sutra.prelude.collections import MAX_ITEMS, keys_of
+from sutra.prelude.collections import MAX_ITEMS
 from sutra.syntax import tree as ast
 
 
@@ -49,20 +44,30 @@ def statement(cx: Context, node: ast.Statement) -> Sequence[ir.Statement]:
                 ir.If(test.expr, block(cx, [then]), block(cx, [otherwise] if otherwise else []))
             ]
         case ast.Loop():
-            return _loop(cx, node)
+            return loops.loop(cx, node, lambda: block(cx, node.body.body))
         case ast.Foreach():
-            return _foreach(cx, node)
+            return loops.foreach(cx, node.walk, lambda: block(cx, node.body.body))
+        case ast.Jump():
+            return loops.jump(cx, node)
         case ast.Return():
             return [_return(cx, node)]
         case ast.Evaluate(_, effect):
-            step = expressions.check(cx, effect).expr
+            step = expressions.effect(cx, effect)
             if isinstance(step, ir.Apply) and step.builtin.name in ("append", "sort"):
                 title = f"`{step.builtin.name}` gives a new list, which is lost here"
                 cx.error("unused", title, node.span, help="assign it, or write `items.append(x)`")
             return [step]
         case ast.Roles():
             return roles(cx, node)
-        case ast.Memory() | ast.Rows() | ast.Record() | ast.Setting() | ast.Function():
+        case (
+            ast.Memory()
+            | ast.Rows()
+            | ast.Record()
+            | ast.Struct()
+            | ast.Setting()
+            | ast.Import()
+            | ast.Function()
+        ):
             cx.error("misplaced", "this can be declared only at the top level", node.span)
             if isinstance(node, ast.Memory | ast.Rows):
                 cx.declare(node.name, Symbol(ERROR, node.name.span, None))
@@ -74,7 +79,9 @@ def statement(cx: Context, node: ast.Statement) -> Sequence[ir.Statement]:
 def roles(cx: Context, node: ast.Roles) -> list[ir.Statement]:
     steps: list[ir.Statement] = []
     for name in node.names:
-        vector = operate(cx, "permutation_key", [constant(name.text, STRING, name.span)], name.span)
+        vector = operate(
+            cx, "permutation_key", [constant(bare(name.text), STRING, name.span)], name.span
+        )
         steps.append(cx.define(name, VECTOR, vector.expr, fixed="a role"))
     return steps
 
@@ -110,75 +117,6 @@ def _variable(cx: Context, node: ast.Variable) -> ir.Expr:
     return cx.define(name, type, initial.expr, fixed="a constant" if node.constant else None)
 
 
-def _counted(
-    cx: Context,
-    count: Typed,
-    span: Span,
-    name: ast.Name,
-    element: Callable[[Typed], Typed],
-    body: ast.Block,
-) -> list[ir.Statement]:
-    """Run `body` `count` times, with `name` set to `element(round)` for rounds from 0."""
-    steps, count = cx.hold(count)
-    slot = cx.new_slot()
-    done = Typed(ir.Load(slot), INT, span)
-    with cx.block():
-        current = element(done)
-        start = cx.define(name, current.type, current.expr, fixed="a loop's variable")
-        advance = ir.Store(slot, _next(cx, done).expr)
-        rounds = (start, advance, *block(cx, body.body))
-    more = operate(cx, "<", [done, count], span)
-    return [*steps, ir.Store(slot, ir.Const(0)), ir.While(more.expr, rounds, span, slot)]
-
-
-def _next(cx: Context, number: Typed) -> Typed:
-    return operate(cx, "+", [number, constant(1, INT, number.span)], number.span)
-
-
-def _loop(cx: Context, node: ast.Loop) -> list[ir.Statement]:
-    control = value(cx, node.control)
-    head = node.span._replace(end=node.body.span.start - 1)
-    if control.type not in (INT, NUMBER, ERROR) and not node.counter:
-        test = convert(cx, control, BOOL, "a loop takes a count or a condition")
-        return [ir.While(test.expr, block(cx, node.body.body), head)]
-    if control.type == NUMBER:
-        control = cast(cx, control, INT, control.span)
-    count = convert(cx, control, INT, "`as` needs a count")
-    if node.counter:
-        return _counted(cx, count, head, node.counter, lambda done: done, node.body)
-    return _counted(
-        cx, count, head, ast.Name(head, "iterator"), lambda done: _next(cx, done), node.body
-    )
-
-
-def _foreach(cx: Context, node: ast.Foreach) -> list[ir.Statement]:
-    items = value(cx, node.items)
-    wanted = cx.resolve(node.type) if node.type else None
-    if items.type in (NODES, *BOOKS):
-        items = convert(cx, items, list_of(STRING if wanted == STRING else MATCH))
-    elif items.type.name == "array":
-        items = convert(cx, items, list_of(items.type.args[0]))
-    elif items.type.name == "map":
-        keys = internal(keys_of, [items.type], list_of(items.type.args[0]))
-        items = apply(keys, [items], items.span)
-    elif wanted and items.items is not None and (fitted := attempt(items, list_of(wanted))):
-        items = fitted[0]
-    if items.type.name != "list" and items.type != ERROR:
-        help = "`foreach` walks a list, a map's keys, nodes, a codebook or a graph"
-        items = cx.error("type-mismatch", f"`{items.type}` cannot be walked", items.span, help=help)
-    steps, items = cx.hold(items)
-    head = node.span._replace(end=node.body.span.start - 1)
-
-    def element(done: Typed) -> Typed:
-        item = operate(cx, "[]", [items, done], node.name.span)
-        return convert(cx, item, wanted, "this is each item") if wanted else item
-
-    return [
-        *steps,
-        *_counted(cx, operate(cx, "length", [items], head), head, node.name, element, node.body),
-    ]
-
-
 def _return(cx: Context, node: ast.Return) -> ir.Return:
     result = expressions.check(cx, node.value) if node.value else constant(None, VOID, node.span)
     if (signature := cx.body.signature) is None:
@@ -195,7 +133,9 @@ def _never_ends(body: ir.Block) -> bool:
     """Whether no row can run past the end of `body`."""
     for step in body:
         match step:
-            case ir.Return() | ir.While(ir.Const(True)):
+            case ir.Return():
+                return True
+            case ir.While(ir.Const(True), rounds) if not any(j.leaves for j in ir.jumps(rounds)):
                 return True
             case ir.If(_, then, otherwise) if _never_ends(then) and _never_ends(otherwise):
                 return True
@@ -224,7 +164,12 @@ def function(cx: Context, signature: Signature) -> None:
     if signature.returns not in (VOID, ERROR) and not _never_ends(body):
         end = node.span._replace(start=node.span.end - 1)
         cx.error("missing-return", f"`{name}` can end without returning `{signature.returns}`", end)
+    usual = (
+        {parameter: defaults.plain(node) for parameter, node in signature.defaults.items()}
+        if not cx.diagnostics
+        else {}
+    )
     cx.functions[name] = ir.Function(
-        name, signature.parameters, signature.returns, cx.body.slots, body
+        name, signature.parameters, signature.returns, cx.body.slots, body, usual
     )
     cx.body = outer

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sutra.check import records
+from sutra.check import records, structs
 from sutra.check.calls import call_builtin
 from sutra.check.context import Context, Typed
 from sutra.check.convert import constant, convert, mapping, sequence
@@ -21,6 +21,7 @@ from sutra.core.types import (
     Type,
 )
 from sutra.values.gradients import Fuzzy
+from sutra.values.persistent import Members
 from sutra_runtime.memory.graph import NO_NODES
 
 _ZEROS: dict[Type, Any] = {
@@ -43,6 +44,16 @@ def zero(cx: Context, type: Type, span: Span) -> Typed:
         return records.construct(cx, type, [], span)
     if type in (AXON, VECTOR_DICT):
         return convert(cx, zero(cx, VECTOR, span), type)
+    if type.columns is not None:
+        given = cx.defaults_of(type)
+        fields = type.fields.items()
+        starts = [
+            convert(cx, cx.check_value(cx, given[n]), t) if n in given else zero(cx, t, span)
+            for n, t in fields
+        ]
+        return structs.built(type, starts, span)
+    if type.is_set:
+        return constant(Members({}), type, span)
     if type.name in ("map", "dict"):
         return mapping([], type, span)
     if type.name in ("list", "tuple") and type.args:

@@ -22,7 +22,7 @@ def command(
     for file in files:
         try:
             with reporting():
-                Program(read_source(file), options, out)
+                Program(read_source(file), options, out, with_tests=True)
         except UsageError:
             raise
         except SutraError as error:

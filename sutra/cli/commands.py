@@ -15,6 +15,7 @@ _MODULES = {
     "serve": "cli.serve",
     "repl": "ide.repl",
     "check": "cli.check",
+    "test": "cli.test",
     "fmt": "cli.fmt",
     "eval": "cli.evaluate",
     "explain": "cli.explain",

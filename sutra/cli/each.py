@@ -13,12 +13,14 @@ from sutra.cli.output import err, out
 from sutra.core.diagnostics import Diagnostic, one_line
 from sutra.driver.program import Program
 from sutra.driver.runner import ROWS_A_BATCH, Inputs, Outcome
+from sutra.ir import nodes as ir
 from sutra.values.kinds import show, to_json
 from sutra_runtime import files
 from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.files.arriving import PAUSE_IN_ROWS
 from sutra_runtime.files.kinds import Kind
+from sutra_runtime.files.tables import column_name
 from sutra_runtime.files.text import is_live, peeked
 from sutra_runtime.memory.matches import Match
 
@@ -36,6 +38,24 @@ def locally(program: Program, name: str, guesses: bool = False) -> Runner:
             yield from program.batches(name, rows, guesses) if rows.size else [Outcome([], {}, {})]
 
     return run
+
+
+def read_rows(function: ir.Function, path: Path, *more: str) -> Iterator[files.Row]:
+    """Their wanted cells are the arguments, and then `more` columns.
+
+    A parameter's default stands in for a column that is not there, and for an empty cell.
+    """
+    needed = [name for name in function.parameters if name not in function.defaults]
+    rows, usual = files.read_table(path, [*needed, *more], streamed=True), function.defaults.items()
+
+    def filled(row: files.Row) -> files.Row:
+        cells = {
+            column_name(name): cell for name, cell in row.cells.items() if cell not in ("", None)
+        }
+        rest = [cells.get(column_name(name), default) for name, default in usual]
+        return row._replace(wanted=[*row.wanted[: len(needed)], *rest, *row.wanted[len(needed) :]])
+
+    return map(filled, rows) if usual else rows
 
 
 def results(
@@ -84,7 +104,7 @@ def results(
 
 
 def run_each(
-    parameters: Sequence[str],
+    function: ir.Function,
     run: Runner,
     path: Path,
     format: Format,
@@ -92,7 +112,7 @@ def run_each(
     size: int,
 ) -> bool:
     """Write one line a row, and tell whether every row succeeded. `say` writes a row's prints."""
-    rows = files.read_table(path, parameters, streamed=True)
+    rows = read_rows(function, path)
     line = _CsvLines(path) if format == "csv" else _json_line if format == "json" else _text_line
     done = failed = held = 0
     lines: list[str] = []
@@ -105,7 +125,9 @@ def run_each(
 
     try:
         pause = PAUSE_IN_ROWS if is_live(path) else 0
-        for row, value, fault, prints in results(rows, len(parameters), run, size, pause, flush):
+        for row, value, fault, prints in results(
+            rows, len(function.parameters), run, size, pause, flush
+        ):
             done += 1
             if prints or fault:
                 flush()

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from sutra.cli import flags
-from sutra.cli.each import locally, results
+from sutra.cli.each import locally, read_rows, results
 from sutra.cli.output import err, out, width
 from sutra.core.options import Options
 from sutra.core.types import MATCH, NODES, VOID
@@ -16,7 +16,6 @@ from sutra.loader.source import read_source
 from sutra.report import terminal
 from sutra.report.scoring import Scores
 from sutra.values.kinds import to_json
-from sutra_runtime import files
 from sutra_runtime.faults import Fault
 
 app = flags.new_app()
@@ -43,8 +42,8 @@ def command(
         returns.holds_vectors and returns not in (MATCH, NODES) and not returns.record
     ):
         raise Fault("usage", f"`{name}` returns `{returns}`, which no cell can be compared with")
-    rows = files.read_table(path := flags.rows(each), [*function.parameters, expect], streamed=True)
-    scores, count = Scores(returns == NODES, none), 0
+    rows = read_rows(function, path := flags.rows(each), expect)
+    scores, count = Scores(returns == NODES or returns.is_set, none), 0
     run = locally(program, name, guesses=returns == MATCH)
     for row, value, fault, _ in results(rows, len(function.parameters), run):
         scores.add(row, value, fault)

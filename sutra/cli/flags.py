@@ -1,6 +1,6 @@
 """The arguments and options that several commands take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial, wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -30,10 +30,16 @@ def rows(path: str) -> Path:
     return files.STANDARD_INPUT if path == "-" else Path(path)
 
 
+def programs(paths: list[str]) -> Iterator[Path]:
+    """Each file, and the `.su` files under each folder."""
+    for path in map(rows, paths):
+        yield from sorted(path.rglob("*.su")) if path.is_dir() else [path]
+
+
 def by_name(sources: list[str] | None) -> dict[str, list[str]]:
     named: dict[str, list[str]] = {}
     for name, _, path in (pair.partition("=") for pair in sources or ()):
-        if not path or not name.isidentifier():
+        if not path or not name.replace(".", "_").isidentifier():
             raise BadParameter("expected NAME=PATH", param_hint="'--source'")
         named.setdefault(name, []).append(path)
     return named

@@ -38,12 +38,11 @@ def command(
 ) -> None:
     """Format programs in place: files, the .su files under folders, or - for standard input."""
     failed = False
-    for given in map(flags.rows, paths):
-        for path in sorted(given.rglob("*.su")) if given.is_dir() else [given]:
-            try:
-                with reporting():
-                    failed |= not _format(path, check)
-            except SutraError as error:
-                err(f"{error}\n")
-                failed = True
+    for path in flags.programs(paths):
+        try:
+            with reporting():
+                failed |= not _format(path, check)
+        except SutraError as error:
+            err(f"{error}\n")
+            failed = True
     sys.exit(int(failed))

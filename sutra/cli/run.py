@@ -72,8 +72,9 @@ def command(
 
             runner, size = partial(spread, cluster, program, name), ROWS_A_TASK
         format: Format = "json" if json else "csv" if csv else "text"
-        parameters = list(program.function(name).parameters)
-        sys.exit(int(not run_each(parameters, runner, flags.rows(each), format, say, size)))
+        sys.exit(
+            int(not run_each(program.function(name), runner, flags.rows(each), format, say, size))
+        )
     elif call is None and not args and "main" not in program.functions:
         program.run()
         err(f"note: {file} has no main function")

@@ -71,8 +71,10 @@ class Diagnostic(NamedTuple):
 
 
 def in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """File by file, as each first comes, and then by place."""
+    files = list(dict.fromkeys(d.span and d.span.source for d in diagnostics))
     return sorted(
-        diagnostics, key=lambda diagnostic: diagnostic.span.start if diagnostic.span else 0
+        diagnostics, key=lambda d: (files.index(d.span.source), d.span.start) if d.span else (-1, 0)
     )
 
 

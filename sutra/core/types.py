@@ -14,10 +14,14 @@ class Type(NamedTuple):
     name: str
     args: tuple[Type, ...] = ()
     record: RecordType | None = None
-    columns: tuple[str, ...] | None = None  # of a plain row
+    columns: tuple[str, ...] | None = None  # of a struct or a row, whose `args` are their types
 
     def __str__(self) -> str:
-        return f"{self.name}<{', '.join(map(str, self.args))}>" if self.args else self.name
+        return (
+            f"{self.name}<{', '.join(map(str, self.args))}>"
+            if self.args and self.columns is None
+            else self.name
+        )
 
     def is_too_big(self) -> bool:
         """Whether it is nested too deep, or has too many parts, to be compared quickly."""
@@ -35,9 +39,17 @@ class Type(NamedTuple):
 
     @property
     def holds_vectors(self) -> bool:
-        if self.name in GENERIC:
-            return any(arg.holds_vectors for arg in self.args) or not self.args
-        return self not in (*SCALARS, VOID) and self.columns is None
+        if self.args or self.columns is not None:
+            return any(arg.holds_vectors for arg in self.args)
+        return self not in (*SCALARS, VOID)
+
+    @property
+    def is_set(self) -> bool:
+        return self.name == "set" and not self.record
+
+    @property
+    def fields(self) -> dict[str, Type]:
+        return dict(zip(self.columns or (), self.args, strict=False))
 
     def holds(self, part: Type) -> bool:
         return self == part or any(arg.holds(part) for arg in self.args)
@@ -69,9 +81,10 @@ T, K, V = Type("T"), Type("K"), Type("V")
 VARIABLES = (T, K, V)
 
 BOOKS = (CODEBOOK, GRAPH, TABLE, PROBE)
-GENERIC = ("list", "map", "dict", "tuple")
+GENERIC = ("list", "map", "set", "dict", "tuple")
 SCALARS = (INT, NUMBER, BOOL, FUZZY, STRING)
-MAP_KEYS = (STRING, INT, NUMBER, BOOL, VECTOR)
+SET_ITEMS = (STRING, INT, NUMBER, BOOL)
+MAP_KEYS = (*SET_ITEMS, VECTOR)
 NAMED = {
     **{t.name: t for t in (*SCALARS, VECTOR, MATCH, NODES, CODEBOOK, GRAPH, AXON, VOID)},
     "float": NUMBER,
@@ -84,6 +97,10 @@ NAMED = {
 
 def list_of(item: Type) -> Type:
     return Type("list", (item,))
+
+
+def set_of(item: Type) -> Type:
+    return Type("set", (item,))
 
 
 def array_of(item: Type) -> Type:

@@ -1,6 +1,6 @@
 """Checking an axon's items, whose types come from what the program adds under each key."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sutra.check.calls import Argument, assign
@@ -42,11 +42,9 @@ def _adds(program: Sequence[ast.Statement]) -> Iterator[_Add]:
 class Axons:
     """An item may be read above the line that adds it, so such a line is looked at ahead."""
 
-    def __init__(
-        self, program: Sequence[ast.Statement], check: Callable[[Context, ast.Expr], Typed]
-    ) -> None:
+    def __init__(self, program: Sequence[ast.Statement]) -> None:
         self.types: dict[str | None, Type] = {}  # None stands for keys that are computed
-        self._program, self._check = program, check
+        self._program = program
         self._unseen: dict[str | None, list[_Add]] | None = None
 
     def _learn(self, key: str | None, value: Typed) -> Type:
@@ -76,7 +74,7 @@ class Axons:
                 cx.check_function(cx, signature)
             elif signature is cx.body.signature and add.value.span.start > span.start:
                 mistakes, cx.diagnostics = cx.diagnostics, []
-                value, cx.diagnostics = self._check(cx, add.value), mistakes
+                value, cx.diagnostics = cx.check_value(cx, add.value), mistakes
                 if value.type != ERROR:
                     self._learn(add.key, value)
             elif signature and not signature.started:

@@ -8,7 +8,7 @@ from sutra.core.types import AXON, VECTOR, VECTOR_DICT, Type
 from sutra.dialect.values import BoundPairs
 from sutra.ir.operations import Topic, costing, internal
 from sutra.prelude import algebra, conversions
-from sutra.prelude.collections import with_key
+from sutra.prelude.maps import with_key
 from sutra.prelude.memory import twin_keys
 from sutra.values.environment import Environment
 from sutra_runtime.algebra.roles import mask

@@ -18,13 +18,18 @@ class _Construct(NamedTuple):
 _CONSTRUCTS = (
     _Construct(
         "classes",
-        "use `record Box { Sizes side; }` or a `tuple<int, string>`, and functions that take one",
+        "use `struct Box { int side; }`, and functions that take one",
         r"\bclass\s+\w+|\bnew\s+\w+(?=\s*\()|\b(?:intrinsic|method)\s+\w+\s+\w+|\boperator\s*[-+*/=<>]",
     ),
     _Construct(
         "named loops",
         "write the loop in place, as in `loop (size < 50) { size *= 3; }`, or in a function",
-        r"\b(?:while_loop|do_while|iterative_loop|foreach_loop)\b|\bloop\s+[\w.]+(?=\s*\()|\bslot\s+\w+\s+\w+",
+        r"\b(?:while_loop|do_while|iterative_loop|foreach_loop)\b|\bloop\s+[\w.]+(?=\s*\()",
+    ),
+    _Construct(
+        "`slot` variables",
+        "leave `slot` out, as in `int total = 0;`",
+        r"\bslot\s+\w+(?:<[\w, <>]*>)?\s+\w+\s*[=;]",
     ),
     _Construct(
         "functions as values",
@@ -34,7 +39,7 @@ _CONSTRUCTS = (
     ),
     _Construct(
         "`array_` functions",
-        "write `xs + ys`, `length(xs)`, `xs[i]`, or `foreach (var x in xs) { kept += [x]; }`",
+        "write `xs + ys`, `length(xs)`, `xs[i]`, or `[f(x) foreach (var x in xs) if (c)]`",
         names="array_concat array_map array_filter array_length array_get",
     ),
     _Construct("numbers held in vectors", "use a `number`", names="make_real"),

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sutra.check import defaults
 from sutra.core.types import (
     AXON,
     BOOL,
@@ -26,9 +27,10 @@ from sutra.core.types import (
 from sutra.dialect.values import BoundPairs
 from sutra.driver.module import Module
 from sutra.evaluate.columns import Column, gather
-from sutra.prelude import memory, truth
+from sutra.prelude import maps, memory, truth
 from sutra.prelude import numbers as arithmetic
 from sutra.values.gradients import Traced
+from sutra.values.persistent import SHORT, Stacked
 from sutra_runtime.core.backend import library, on_host
 from sutra_runtime.core.text import composed
 from sutra_runtime.faults import Fault, quote
@@ -159,9 +161,17 @@ def _vectors(rows: Any, module: Module) -> Any:
     if (width := vectors.shape[1]) != space.width:
         title = f"a vector of {space.name} has {space.width} components, but this has {width}"
         raise Fault("mixed-spaces", title, "vectors from one substrate mean nothing in another")
-    if library(vectors).count_nonzero(library(vectors).isfinite(vectors)) < width * len(vectors):
+    if not _are_finite(vectors):
         raise Fault("not-finite", "this vector has a component that is NaN or infinite")
     return backend.array(vectors)
+
+
+def _are_finite(vectors: Any) -> bool:
+    if type(vectors) is np.ndarray and len(vectors) > SHORT:  # one product is quicker than a test
+        with np.errstate(all="ignore"):
+            if np.isfinite(np.vdot(vectors, vectors)):
+                return True
+    return bool(library(vectors).isfinite(vectors).all())
 
 
 def _record(cells: Mapping[str, Any], record: RecordType) -> Records:
@@ -185,6 +195,28 @@ def _record(cells: Mapping[str, Any], record: RecordType) -> Records:
     return build(record, fillers)
 
 
+def _struct(cells: Any, type: Type, module: Module) -> dict[str, Any]:
+    if not isinstance(cells, Mapping):
+        raise ValueError
+    usual = {name: defaults.plain(node) for name, node in module.context.defaults_of(type).items()}
+    for name in cells.keys() - type.fields.keys():
+        raise Fault("bad-argument", f"{type} has no field {quote(str(name))}")
+    for name in type.fields.keys() - {*cells, *usual}:
+        raise Fault("bad-argument", f"this {type} lacks the field {quote(name)}")
+    return {n: single({**usual, **cells}[n], t, module) for n, t in type.fields.items()}
+
+
+def _long_array(numbers: Any) -> np.ndarray | None:
+    """If they are many plain finite numbers, which need no checking one by one."""
+    is_plain = type(numbers) is list and set(map(type, numbers)) <= {float, int}
+    if (is_plain or (type(numbers) is np.ndarray and numbers.dtype.kind in "fiu")) and len(
+        numbers
+    ) >= SHORT:
+        array = np.array(numbers, np.float64)
+        return array if array.ndim == 1 and np.isfinite(array).all() else None
+    return None
+
+
 def _structure(value: Any, type: Type, module: Module) -> Any:
     if type == VECTOR:
         if (row := value if hasattr(value, "ndim") else np.asarray(value)).ndim != 1:
@@ -202,6 +234,18 @@ def _structure(value: Any, type: Type, module: Module) -> Any:
         return Nodes.one_set(
             module.graphs[0], np.unique(module.graphs[0].ids([*map(string, names)]))
         )
+    if type.columns is not None:
+        return _struct(value, type, module)
+    if type.is_set:
+        return maps.members_of(_structure(value, list_of(type.args[0]), module))
+    if (
+        type == list_of(VECTOR)
+        and getattr(value, "ndim", 0) == 2
+        and not module.env.backend.is_torch
+    ):
+        return Stacked(_vectors(value, module))
+    if type == list_of(NUMBER) and (array := _long_array(value)) is not None:
+        return Stacked(array)
     if type.name in ("map", "dict"):
         pairs = list(value.items() if isinstance(value, Mapping) else value)
         keys = [single(key, type.args[0], module) for key, _ in pairs]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sutra.check.context import Context
+from sutra.check.notes import Notes
 from sutra.check.program import check
 from sutra.check.spaces import Homes
 from sutra.core.diagnostics import SutraError, in_order
@@ -12,7 +13,8 @@ from sutra.core.source import Source
 from sutra.ir import nodes as ir
 from sutra.ir.verify import verified
 from sutra.loader.declarations import load
-from sutra.loader.reading import afresh
+from sutra.loader.imports import link
+from sutra.loader.reading import afresh, if_changed
 from sutra.syntax import tree as ast
 from sutra.values.environment import Environment
 from sutra_runtime.memory.graph import Graph
@@ -37,6 +39,38 @@ class Module(NamedTuple):
         return self._replace(env=home) if home else self
 
 
+def without_tests(program: Sequence[ast.Statement]) -> list[ast.Statement]:
+    return [node for node in program if getattr(node, "test", None) is None]
+
+
+def examine(
+    source: Source,
+    program: Sequence[ast.Statement],
+    options: Options,
+    session: Session,
+    earlier: Context | None = None,
+    last: ast.Expr | None = None,
+    notes: Notes | None = None,
+) -> tuple[Context, dict[str, ir.Function], Homes]:
+    """Link, load and check, with arguments as for `check`. An editor, which takes `notes`, reads a
+    file again only if it has changed. Earlier cells' functions are checked again, since what they
+    use may have been declared anew."""
+    read = if_changed if notes else afresh
+    linked, files = link(source, program, read, earlier.files if earlier else None)
+    new = {node.name.text for node in linked if isinstance(node, ast.Function)}
+    kept = (
+        [
+            s.node
+            for name, s in earlier.signatures.items()
+            if name not in new and s.node.test is None
+        ]
+        if earlier
+        else []
+    )
+    catalog = load(source, linked := [*kept, *linked], options, session, read, files, earlier)
+    return check(linked, catalog, earlier, last, notes)
+
+
 def build(
     source: Source,
     program: Sequence[ast.Statement],
@@ -44,10 +78,8 @@ def build(
     earlier: Module | None = None,
     last: ast.Expr | None = None,
 ) -> Module:
-    """Load and check. `earlier` and `last` are for a cell, as in `check`."""
     session, context = (earlier.session, earlier.context) if earlier else (Session(), None)
-    catalog = load(source, program, options, session, afresh, context)
-    cx, functions, homes = check(program, catalog, context, last)
+    cx, functions, homes = examine(source, program, options, session, context, last)
     if cx.diagnostics:
         raise SutraError(in_order(cx.diagnostics))
     return Module(cx.env, verified(functions, "checking").pop(""), functions, homes, cx, session)

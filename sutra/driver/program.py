@@ -1,7 +1,7 @@
 """Source in, values or diagnostics out. Every front end that runs a program goes through here."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from sutra.core.options import Options
 from sutra.core.source import Source
 from sutra.core.types import VECTOR
 from sutra.driver import results
-from sutra.driver.module import build
+from sutra.driver.module import build, without_tests
 from sutra.driver.runner import ROWS_A_BATCH, Inputs, Outcome, Runner, Write
 from sutra.evaluate.expressions import Watch
 from sutra.ir import nodes as ir
@@ -37,12 +37,18 @@ class Program:
     """A checked program. Its top level runs once, before the first call."""
 
     def __init__(
-        self, source: Source, options: Options, write: Write, watch: Watch | None = None
+        self,
+        source: Source,
+        options: Options,
+        write: Write,
+        watch: Watch | None = None,
+        with_tests: bool = False,
     ) -> None:
         with reporting(UsageError):
             options.verify()
         with recursion.room:
-            self._module = build(source, parse(source), options)
+            program = parse(source)
+            self._module = build(source, program if with_tests else without_tests(program), options)
         self._runner = Runner(self._module, options, write, watch)
         self._write = write
         self._origin = source, options, Path.cwd()
@@ -66,7 +72,7 @@ class Program:
         """As `start`, and load the embedder too if a call may need it."""
         self.start()
         if ir.reaching(
-            self.functions, lambda n: isinstance(n, ir.Apply) and n.builtin.run is embed
+            self._module.functions, lambda n: isinstance(n, ir.Apply) and n.builtin.run is embed
         ):
             with reporting():
                 self._module.env.space.load()
@@ -89,7 +95,7 @@ class Program:
 
     def call(self, name: str, /, *args: Any, **named: Any) -> Any:
         """Call a function once."""
-        row = Inputs([[arg] for arg in self._order(name, args, named)], 1)
+        row = Inputs([[arg] for arg in self._order(name, args, named, lambda value: value)], 1)
         outcome = self._runner.batch(name, row, live=True)
         if fault := outcome.faults.get(0):
             raise (SutraError if fault.span else UsageError)([fault])
@@ -101,12 +107,14 @@ class Program:
         Gives an (n, d) array for vectors and otherwise a list. Raises for the first failing row.
         """
         backend, returns = self._module.env.backend, self.function(name).returns
-        inputs = [_sequence(given, backend) for given in self._order(name, sequences, named)]
-        if len(sizes := {len(given) for given in inputs}) != 1:
+        sequences = tuple([_sequence(given, backend) for given in sequences])
+        named = {parameter: _sequence(given, backend) for parameter, given in named.items()}
+        count = len(next(iter((*sequences, *named.values())), ()))
+        inputs = self._order(name, sequences, named, lambda value: [value] * count)
+        if {len(given) for given in inputs} != {count} or not (sequences or named):
             found = listing(f"{len(given):,}" for given in inputs) or "none"
             raise _usage(f"`map` needs sequences of one length, but got {found}")
         parts = []
-        count = sizes.pop()
         size = self._runner.rows_at_once(name, inputs) if count > ROWS_A_BATCH else ROWS_A_BATCH
         done = 0
         for block in blocks(count, size):
@@ -134,6 +142,12 @@ class Program:
         """
         return self._runner.parts(self.function(name).name, rows, guesses)
 
+    def run_tests(self) -> Iterator[tuple[str, Diagnostic | None, list[str]]]:
+        """Each test's title, its fault if it fails, and its prints."""
+        for name, signature in self._module.context.signatures.items():
+            if (title := signature.node.test) is not None:
+                yield title, *self._runner.test(name)
+
     def explain(self) -> str:
         """The optimised program, how each snap will search, and how full each record is."""
         from sutra.driver.explain import explain
@@ -157,16 +171,20 @@ class Program:
         anchored = Source(source.name, source.text, folder / source.folder)
         return Program, (anchored, _anchored(options, folder), print)
 
-    def _order(self, name: str, args: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
+    def _order(
+        self, name: str, args: Sequence[Any], named: Mapping[str, Any], spread: Callable[[Any], Any]
+    ) -> Sequence[Any]:
+        """One for each parameter. A default goes through `spread`."""
         parameters = self.function(name).parameters
         if len(args) == len(parameters) and not named:
             return args
         rest = list(parameters)[len(args) :]
-        if len(args) > len(parameters) or set(rest) != set(named):
+        usual = {p: spread(v) for p, v in self.function(name).defaults.items() if p in rest}
+        if len(args) > len(parameters) or set(rest) != {*named, *usual}:
             takes = listing(f"`{type} {parameter}`" for parameter, type in parameters.items())
             got = listing([f"{len(args)}", *(f"`{key}`" for key in named)])
             raise _usage(f"`{name}` takes {takes or 'no arguments'}, but got {got}")
-        return [*args, *(named[parameter] for parameter in rest)]
+        return [*args, *({**usual, **named}[parameter] for parameter in rest)]
 
 
 def _sequence(given: Any, backend: Backend) -> Any:

@@ -23,7 +23,8 @@ def export(column: Column, type: Type, count: int, args: list[Column], backend: 
     if type == VECTOR:
         # Only one row can be the program's own. A tensor that was passed in goes back as it is.
         is_given = any(column is arg for arg in args)
-        if len(column) == count and (backend.is_torch if is_given else count > 1):
+        is_own = count > 1 and (backend.is_torch or column.flags.writeable)
+        if len(column) == count and (backend.is_torch if is_given else is_own):
             return column
         return take(backend.array(column), np.arange(count) % len(column), 0)
     if type.is_stacked and not isinstance(column, list) and len(column) == count:

@@ -171,6 +171,16 @@ class Runner:
         with reporting(), self._transaction(name):
             return self._in_turn(run, rows, halt) if name in self.writers else run(rows)
 
+    def test(self, name: str) -> tuple[Diagnostic | None, list[str]]:
+        """Run a test, and undo its writes. Gives its fault, if any, and its prints."""
+        run = partial(self._run, name, self.globals, False, None)
+        with reporting(), self._transaction(name):
+            once = Inputs([], 1)
+            _, faults, prints = (
+                self._in_turn(run, once, False, keep=False) if name in self.writers else run(once)
+            )
+        return faults.get(0), prints.get(0, [])
+
     def _run(
         self, name: str, globals: dict[str, Any], guesses: bool, write: Write | None, rows: Inputs
     ) -> Outcome:
@@ -187,13 +197,15 @@ class Runner:
         values = results.export(column, function.returns, count, args, self.module.env.backend)
         return Outcome(values, batch.faults, batch.prints)
 
-    def _in_turn(self, run: Callable[[Inputs], Outcome], rows: Inputs, halt: bool) -> Outcome:
+    def _in_turn(
+        self, run: Callable[[Inputs], Outcome], rows: Inputs, halt: bool, keep: bool = True
+    ) -> Outcome:
         """Run rows one after another, and undo the writes of each that fails."""
         values, faults, prints, session = [], {}, {}, self.module.session
         for row in range(rows.size):
             session.mark()
             outcome = run(Inputs([given[row : row + 1] for given in rows.columns], 1))
-            session.settle(keep=not outcome.faults)
+            session.settle(keep=keep and not outcome.faults)
             values.append(outcome.values[0])
             prints[row] = outcome.prints.get(0, [])
             if outcome.faults:

@@ -9,7 +9,7 @@ from sutra.core import recursion
 from sutra.core.diagnostics import SutraError, UsageError, reporting
 from sutra.core.options import Options
 from sutra.core.source import Source, Span
-from sutra.driver.module import build
+from sutra.driver.module import build, without_tests
 from sutra.driver.runner import Runner, Write
 from sutra.syntax import tree as ast
 from sutra.syntax.parse import parse, parse_expression
@@ -53,13 +53,12 @@ class Workspace:
         self._options, self._write = options, write
         self.module = build(Source("", ""), (), options._replace(sources=None))
         self._globals: dict[str, Any] = {}
-        self._functions: dict[str, ast.Function] = {}
         self._cells = 0
 
     def load(self, source: Source) -> None:
         """Declare what a file declares, and run its top level."""
         with recursion.room:
-            self._extend(source, parse(source), None)
+            self._extend(source, without_tests(parse(source)), None)
 
     def showing(self, work: Callable[[], T]) -> T:
         """Do something with a value, which may read the stores."""
@@ -85,18 +84,23 @@ class Workspace:
             return None
         return Value(self._globals[str(symbol.place)])
 
+    def _test(self, runner: Runner, node: ast.Function) -> None:
+        fault, prints = runner.test(node.name.text)
+        for line in prints if fault else [f"ok: {node.test}"]:
+            self._write(line)
+        if fault:
+            raise SutraError([fault])
+
     def _extend(
         self, source: Source, program: Sequence[ast.Statement], last: ast.Expr | None
     ) -> None:
-        """Earlier functions are checked again, since what they use may have been declared anew."""
-        new = {node.name.text: node for node in program if isinstance(node, ast.Function)}
-        kept = [node for name, node in self._functions.items() if name not in new]
-        data = {node.name.text for node in program if isinstance(node, ast.Memory | ast.Rows)}
-        given = {name: path for name, path in (self._options.sources or {}).items() if name in data}
-        options = self._options._replace(sources=given)
         with self.module.session.provisionally():
-            module = build(source, [*kept, *program], options, self.module, last)
-            values = Runner(module, options, self._write, inherited=self._globals).globals
+            module = build(source, program, self._options, self.module, last)
+            runner = Runner(module, self._options, self._write, inherited=self._globals)
+            values = runner.globals
+            for node in program:
+                if isinstance(node, ast.Function) and node.test is not None:
+                    self._test(runner, node)
         places = {s.place for s in module.context.globals.values() if isinstance(s.place, str)}
-        self.module, self._functions = module, self._functions | new
+        self.module = module
         self._globals = {place: value for place, value in values.items() if place in places}

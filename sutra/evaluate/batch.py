@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sutra.core.diagnostics import Diagnostic
 from sutra.core.source import Span
 from sutra.evaluate.columns import Column, each, take
-from sutra.ir.nodes import PRIME
+from sutra.ir.nodes import PRIME, Update
 from sutra_runtime.core.arrays import Indices
 from sutra_runtime.faults import Fault
 
@@ -19,6 +19,15 @@ _SCRATCH_STEPS, _MOST_FORESEEN = 1000, 16_384
 
 class Abandoned(Exception):
     """Every row of the current frame has failed."""
+
+
+class Deferred(NamedTuple):
+    """An update that some rounds of a loop have come to."""
+
+    node: Update
+    run: Callable[[list[Column], int], Column]
+    rows: Indices
+    args: list[Column]
 
 
 class Batch:
@@ -38,6 +47,9 @@ class Batch:
         self.depth = 0
         self.is_scratch = False
         self.foreseen: dict[object, Column] = {}  # answers that loops have asked for ahead
+        self.updates: list[Deferred] = []
+        self.is_trial = False
+        self.stepwise: set[object] = set()  # the loops whose rounds failed to run together
         self._write = write
         self._failed = np.zeros(count, dtype=bool)
         self._max_steps = max_steps
@@ -48,12 +60,30 @@ class Batch:
 
     def scratch(self, row: Indices, count: int) -> Batch:
         """A batch that starts as copies of one row, and whose prints and faults no one sees."""
-        globals = {name: take(column, row) for name, column in self.globals.items()}
-        batch = Batch(count, globals, _SCRATCH_STEPS, None)
+        batch = self._copies(row, count, _SCRATCH_STEPS)
         if len(self.foreseen) > _MOST_FORESEEN:
             self.foreseen.clear()
         batch.is_scratch, batch.foreseen = True, self.foreseen
         return batch
+
+    def trial(self, row: Indices, count: int, max_steps: int) -> Batch:
+        """A batch whose rows are rounds of one row's loop."""
+        batch = self._copies(row, count, max_steps)
+        batch.is_trial, batch.depth = True, self.depth
+        return batch
+
+    def _copies(self, row: Indices, count: int, max_steps: int) -> Batch:
+        globals = {name: take(column, row) for name, column in self.globals.items()}
+        return Batch(count, globals, max_steps, None)
+
+    def steps_left(self, row: Indices) -> int:
+        self._settle(row)
+        return self._left
+
+    def steps_taken(self) -> int:
+        """By all rows."""
+        self._settle(self.rows)
+        return int(self._steps.sum())
 
     def fail(self, rows: Indices, diagnostic: Diagnostic) -> None:
         for row in rows.tolist():

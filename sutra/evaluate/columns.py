@@ -4,6 +4,7 @@ A column is one of:
 
 - a single value (see `sutra.values`), which every row shares;
 - a stack: an array, `Matches`, `Nodes` or `Records` with a row for each;
+- `Scalars`, an array of many numbers or truth values;
 - a Python `list` with a single value for each row.
 
 Vectors are always stacked. The others are stacked if they have the same `kin`.
@@ -15,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from sutra.values.scalars import LONG, Scalars
 from sutra_runtime.core import backend, footprint
 from sutra_runtime.core.arrays import Indices
 from sutra_runtime.core.backend import ARRAYS
@@ -31,7 +33,9 @@ STACKS = frozenset({Matches, Nodes, Records})
 
 def varies(column: Column) -> bool:
     kind = type(column)
-    return kind is list or ((kind in ARRAYS or kind in STACKS) and len(column) > 1)
+    return (
+        kind is list or kind is Scalars or ((kind in ARRAYS or kind in STACKS) and len(column) > 1)
+    )
 
 
 def each(column: Column, count: int) -> Iterable[Any]:
@@ -40,6 +44,8 @@ def each(column: Column, count: int) -> Iterable[Any]:
         return repeat(column, count)
     if type(column) in ARRAYS:
         return list(column[:, None])
+    if type(column) is Scalars:
+        return column.values
     values: Iterable[Any] = column if type(column) is list else column.split()
     return values
 
@@ -85,6 +91,9 @@ def take(column: Column, positions: Indices) -> Column:
         return column
     if type(column) is list:
         return gather([column[i] for i in positions.tolist()])
+    if type(column) is Scalars:
+        array = column.array[positions]
+        return Scalars(array) if len(array) >= LONG else gather(array.tolist())
     return _take_stacked(column, positions)
 
 
@@ -97,6 +106,10 @@ def concatenate(columns: Sequence[Column], counts: Sequence[int]) -> Column:
         return _stack(
             [c if len(c) == n else _take_stacked(c, np.zeros(n, np.intp)) for c, n in pairs]
         )
+    kinds = set(map(type, columns))
+    if Scalars in kinds and kinds <= {Scalars, list, bool, int, float}:
+        arrays = [np.broadcast_to(getattr(c, "array", c), n) for c, n in pairs]
+        return Scalars(np.concatenate(arrays))
     return [value for column, count in pairs for value in each(column, count)]
 
 

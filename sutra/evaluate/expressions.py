@@ -17,6 +17,7 @@ from sutra.evaluate.frame import Frame, Split
 from sutra.evaluate.lifting import ROW_FAULTS, Lifted, isolate, lift
 from sutra.ir import nodes as ir
 from sutra.values.environment import Environment
+from sutra.values.scalars import Scalars
 from sutra_runtime.core import footprint
 from sutra_runtime.core.arrays import Indices
 from sutra_runtime.core.backend import ARRAYS, on_host
@@ -32,11 +33,11 @@ _ROW_LEVELS = 32_768
 
 def sides_of(condition: Column) -> tuple[Indices, Indices] | bool:
     """The positions of the true rows and of the false ones, or the answer if all agree."""
-    if type(condition) is not list:
+    if type(condition) not in (list, Scalars):
         return bool(condition)
-    if (trues := sum(condition)) in (0, len(condition)):
+    flags = condition.array if type(condition) is Scalars else np.frombuffer(bytes(condition), bool)
+    if (trues := np.count_nonzero(flags)) in (0, len(flags)):
         return bool(trues)
-    flags = np.frombuffer(bytes(condition), dtype=bool)
     return np.flatnonzero(flags), np.flatnonzero(~flags)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Frame:
         "batch",
         "count",
         "faults_seen",
+        "landings",
         "owners",
         "places",
         "returned",
@@ -39,6 +40,7 @@ class Frame:
         slots: list[Column],
         returned: list[Part],
         owners: list[Indices] | None = None,
+        landings: list[Landing] | None = None,
     ) -> None:
         self.batch = batch
         self.rows = rows
@@ -47,6 +49,8 @@ class Frame:
         self.slots = slots
         self.owners = [places] * len(slots) if owners is None else owners
         self.returned = returned
+        # For each loop that has a jump, innermost last: its end, and the end of its round.
+        self.landings = [] if landings is None else landings
         self.faults_seen = 0
         self._cut: dict[int, tuple[Column, Column]] = {}
 
@@ -64,7 +68,9 @@ class Frame:
         return self._with(self.rows[positions], self.places[positions])
 
     def _with(self, rows: Indices, places: Indices) -> Frame:
-        return Frame(self.batch, rows, places, self.slots, self.returned, self.owners)
+        return Frame(
+            self.batch, rows, places, self.slots, self.returned, self.owners, self.landings
+        )
 
     def survivors(self) -> Frame | None:
         living = self.batch.living(self.rows)
@@ -108,3 +114,22 @@ class Split:
             frame.slots[slot] = merge(parts, frame.count) if parts else None
             frame.owners[slot] = frame.places
         return frame
+
+
+class Landing:
+    """A place that a frame's rows come to by several ways, at their own times."""
+
+    def __init__(self, frame: Frame, written: Callable[[], Collection[int]]) -> None:
+        self._frame, self._written = frame, written
+        self._whole: Frame | None = None
+        self._split: Split | None = None
+
+    def arrive(self, side: Frame | None) -> None:
+        if side and side.count == self._frame.count:
+            self._whole = side
+        elif side:
+            self._split = self._split or Split(self._frame, self._written())
+            self._split.arrive(side)
+
+    def join(self) -> Frame | None:
+        return self._split.join() if self._split else self._whole

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from sutra.core.types import VECTOR, list_of
+from sutra.core.types import BOOL, INT, NUMBER, VARIABLES, VECTOR, list_of
 from sutra.evaluate.columns import Column, Part, each, gather, kin, merge, take, varies
 from sutra.ir.operations import Builtin, Param
 from sutra.values.environment import Environment
+from sutra.values.scalars import LONG, Scalars
 from sutra_runtime.core import footprint
 from sutra_runtime.core.arrays import Indices
 from sutra_runtime.core.backend import Backend, library, on_host
@@ -23,6 +24,7 @@ Lifted = Callable[[list[Column], int], Column]
 
 ROW_FAULTS = (Fault, ArithmeticError, MemoryError)
 _ROWS_A_CHECK = 16
+_DTYPES = {INT: np.int64, NUMBER: np.float64, BOOL: np.bool_}
 _BY_VALUE = (str, int, float, bool, Entries)
 
 
@@ -45,7 +47,35 @@ def lift(builtin: Builtin, arity: int, env: Environment) -> Lifted:
             results += islice(rows, _ROWS_A_CHECK)
         return gather(results)
 
+    if builtin.on_arrays and not env.backend.is_torch:
+        return _on_arrays(builtin.on_arrays, params, row_by_row)
     return row_by_row
+
+
+def _on_arrays(run: Callable[..., Any], params: list[Param], otherwise: Lifted) -> Lifted:
+    kinds = [_DTYPES.get(param.type) for param in params]
+
+    def lifted(args: list[Column], count: int) -> Column:
+        if count < LONG or not any(map(varies, args)):
+            return otherwise(args, count)
+        arrays = []
+        for arg, kind in zip(args, kinds, strict=True):
+            if kind is None and varies(arg):
+                return otherwise(args, count)
+            arrays.append(
+                np.array(arg, kind)
+                if type(arg) is list
+                else arg.array
+                if type(arg) is Scalars
+                else arg
+            )
+        if (result := run(*arrays)) is None:
+            return otherwise(args, count)
+        if type(result) is np.ndarray and result.ndim == 1:
+            return Scalars(result)
+        return gather(result) if type(result) is list else result
+
+    return lifted
 
 
 def _on_backend(
@@ -86,7 +116,11 @@ def _batched(run: Callable[..., Any], params: list[Param]) -> Lifted:
     stacked = [param.type.is_stacked for param in params]
     shared = [i for i, param in enumerate(params) if not param.each]
 
+    scalars = [i for i, param in enumerate(params) if param.type in (*_DTYPES, *VARIABLES)]
+
     def grouped(args: list[Column], count: int) -> Column:
+        if count > 1 and any(type(args[i]) is Scalars for i in scalars):
+            args = [arg.values if type(arg) is Scalars else arg for arg in args]
         if count == 1 or not (uneven := [i for i in shared if type(args[i]) is list]):
             if listed:
                 args = args.copy()

@@ -8,10 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
-from sutra.evaluate.batch import Abandoned, Batch
-from sutra.evaluate.columns import Column, Part, merge
-from sutra.evaluate.expressions import Expressions, Watch, sides_of, written_in
-from sutra.evaluate.frame import Frame, Split
+from sutra.core.diagnostics import Diagnostic
+from sutra.evaluate.batch import Abandoned, Batch, Deferred
+from sutra.evaluate.columns import Column, Part, each, merge
+from sutra.evaluate.expressions import Expressions, Value, Watch, sides_of, written_in
+from sutra.evaluate.frame import Frame, Landing, Split
+from sutra.evaluate.lifting import lift
+from sutra.evaluate.together import Together
 from sutra.ir import nodes as ir
 from sutra.values.environment import Environment
 from sutra_runtime.core import footprint
@@ -69,6 +72,10 @@ class Machine(Expressions):
                 return self._if(node)
             case ir.While():
                 return self._while(node)
+            case ir.Jump(leaves):
+                return lambda frame: frame.landings[-1 - leaves].arrive(frame)
+            case ir.Update():
+                return self._update(node)
             case ir.Return():
                 result = self._value(node.value)
                 return lambda frame: frame.returned.append((frame.places, result(frame)))
@@ -96,9 +103,36 @@ class Machine(Expressions):
 
         return branch
 
+    def _update(self, node: ir.Update) -> Action:
+        step, operands = node.step, [self._value(arg) for arg in node.step.args[1:]]
+        run = lift(step.builtin, len(step.args), step.env or self._environment)
+
+        def defer(frame: Frame) -> Frame:
+            args = [operand(frame) for operand in operands]
+            frame.batch.updates.append(Deferred(node, run, frame.rows, args))
+            return frame
+
+        return defer
+
+    def _round(self, steps: ir.Block, written: Callable[[], set[int]]) -> Action:
+        """A loop's body. The rows that `continue` join those that come to its end."""
+        body = self._block(steps)
+        if not any(ir.jumps(steps)):
+            return body
+
+        def round(frame: Frame) -> Frame | None:
+            frame.landings.append(end := Landing(frame, written))
+            try:
+                end.arrive(body(frame))
+            finally:
+                frame.landings.pop()
+            return end.join()
+
+        return round
+
     def _while(self, node: ir.While) -> Action:
-        condition, body, span = self._value(node.condition), self._block(node.body), node.span
-        written = written_in(node)
+        condition, span, written = self._value(node.condition), node.span, written_in(node)
+        body, together = self._round(node.body, written), self._together(node)
         if look_ahead := self._look_ahead(node):
             rest = body
 
@@ -108,8 +142,10 @@ class Machine(Expressions):
 
         def loop(frame: Frame | None) -> Frame | None:
             assert frame is not None
-            batch = frame.batch
-            start, split = frame, None  # it is made when some rows first leave before others
+            batch, landings = frame.batch, frame.landings
+            if together and together(frame):
+                return frame
+            landings.append(end := Landing(frame, written))
             try:
                 while frame is not None:
                     if (
@@ -119,27 +155,51 @@ class Machine(Expressions):
                         break
                     sides = sides_of(condition(frame))
                     if sides is False:
-                        if split is None:
-                            return frame
-                        split.arrive(frame)
+                        end.arrive(frame)
                         break
                     if sides is not True:
-                        split = split or Split(start, written())
-                        split.arrive(frame.narrow(sides[1]))
+                        end.arrive(frame.narrow(sides[1]))
                         frame = frame.narrow(sides[0])
                     batch.step(frame.rows, span)
                     frame = body(frame)
             except Abandoned:
                 pass
-            return split.join() if split else None
+            finally:
+                landings.pop()
+            return end.join()
 
         return loop
+
+    def _total(self, node: ir.While) -> Value:
+        return self._value(ir.parts(node.condition)[1])  # type: ignore[arg-type]
+
+    def _together(self, node: ir.While) -> Callable[[Frame], bool] | None:
+        """It tells whether it ran the loop. Many rows with few rounds each are a batch already."""
+        if not node.together:
+            return None
+        total, on_arrays = self._total(node), not self._environment.backend.is_torch
+        written = written_in(node._replace(body=node.together))
+        rounds = cache(lambda: Together(node, self._round(node.together, written), on_arrays))
+
+        def attempt(frame: Frame) -> bool:
+            batch, totals = frame.batch, list(each(total(frame), frame.count))
+            is_worth_it = sum(totals) >= frame.count * max(node.together_from, 2 * frame.count)
+            if not is_worth_it or batch.is_scratch or rounds in batch.stepwise:
+                return False
+            if rounds().attempt(frame, totals):
+                return True
+            if batch.is_trial:  # to go on would be to try again at every level
+                raise batch.abandon(frame.rows, Diagnostic("trial", "its rounds failed"))
+            batch.stepwise.add(rounds)
+            return False
+
+        return attempt
 
     def _look_ahead(self, node: ir.While) -> Callable[[Frame], None] | None:
         """It looks further each time, so a loop that ends early wastes no more than it used."""
         if not node.preview or (counter := node.counter) is None:
             return None
-        run, total = self._block(node.preview), self._value(ir.parts(node.condition)[1])  # type: ignore[arg-type]
+        run, total = self._round(node.preview, written_in(node)), self._total(node)
         reads = cache(lambda: {n.slot for n in ir.walk(*node.preview) if isinstance(n, ir.Load)})
 
         def look_ahead(frame: Frame) -> None:

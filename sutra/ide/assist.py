@@ -9,31 +9,27 @@ from pathlib import Path
 
 from sutra.check.context import Context
 from sutra.check.notes import Choice, Note, Notes
-from sutra.check.program import check
 from sutra.core import recursion
 from sutra.core.diagnostics import Diagnostic, SutraError, in_order, reporting
 from sutra.core.options import Options
-from sutra.core.source import Source
+from sutra.core.source import Source, Span
 from sutra.core.types import GENERIC, NAMED
-from sutra.driver.module import Module
-from sutra.loader.declarations import load
-from sutra.loader.reading import if_changed
+from sutra.driver.module import Module, examine
 from sutra.prelude import PRELUDE
 from sutra.syntax import scan
 from sutra.syntax.parse import parse
 from sutra_runtime.stores.session import Session
 
 _PLACEHOLDER = "x_"
-_WORDS = (*scan.KEYWORDS, *scan.CONSTANTS, *scan.DECLARATIONS, *NAMED, *GENERIC)
+_WORDS = (*scan.KEYWORDS, *scan.JUMPS, *scan.CONSTANTS, *scan.DECLARATIONS, *NAMED, *GENERIC)
 
 
 def _examine(source: Source, cursor: int | None = None, earlier: Module | None = None) -> Context:
     notes = Notes()
-    notes.cursor = cursor
+    notes.cursor = None if cursor is None else Span(source, cursor, cursor)
     session, context = (earlier.session, earlier.context) if earlier else (Session(), None)
     with reporting(), recursion.room, session.provisionally(keep=False):
-        catalog = load(source, program := parse(source), Options(), session, if_changed, context)
-        return check(program, catalog, context, notes=notes)[0]
+        return examine(source, parse(source), Options(), session, context, notes=notes)[0]
 
 
 def problems(source: Source) -> Sequence[Diagnostic]:
@@ -48,7 +44,11 @@ def note_at(source: Source, offset: int) -> Note | None:
         notes = _examine(source).notes
     except SutraError:
         return None
-    around = (n for n in notes.names if n.span.start <= offset <= n.span.end) if notes else ()
+    around = (
+        (n for n in notes.names if n.span.source is source and n.span.start <= offset <= n.span.end)
+        if notes
+        else ()
+    )
     return max(around, key=lambda note: note.span.start, default=None)
 
 
@@ -85,7 +85,7 @@ def choices(
             offered = [choice for choice in offered if not choice.text.endswith(": ")]
         break
     if not is_inside:
-        offered += earlier.context.choices() if earlier else []
+        offered += earlier.context.choices(Span(Source("", ""), 0, 0)) if earlier else []
         offered += [
             Choice(
                 name.partition(".")[0], "function", "" if "." in name else overloads[0].signature

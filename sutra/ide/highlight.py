@@ -26,6 +26,7 @@ class SutraLexer(RegexLexer):  # type: ignore[misc]
             (r"[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?", Number),
             (words(scan.DECLARATIONS, suffix=r'(?=\s+[\w"])'), Keyword.Declaration),
             (words(scan.KEYWORDS, suffix=r"\b(?!\s*:)"), Keyword),
+            (words(scan.JUMPS, suffix=r"(?=\s*;)"), Keyword),
             (words(scan.CONSTANTS, suffix=r"\b"), Keyword.Constant),
             (rf"(?i:{'|'.join(scan.OPERATOR_WORDS)})\b", Operator.Word),
             (words(_BUILTINS, suffix=r"(?=\s*\()"), Name.Builtin),

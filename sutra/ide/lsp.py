@@ -20,6 +20,7 @@ from sutra.core.diagnostics import Diagnostic, SutraError, reporting
 from sutra.core.source import Source, Span
 from sutra.ide import assist
 from sutra.syntax.format import format_source
+from sutra.syntax.scan import code_of
 from sutra_runtime.core.text import composed
 
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -34,17 +35,12 @@ class _Document:
     The source has its accents composed and its line ends made plain, which the editor's has not.
     """
 
-    def __init__(self, uri: str) -> None:
-        text = server.workspace.get_text_document(uri).source
+    def __init__(self, uri: str, text: str | None = None) -> None:
+        text = server.workspace.get_text_document(uri).source if text is None else text
         path = Path(to_fs_path(uri) or "untitled")
         self.lines = re.split(r"\r\n?|\n", text)
-        self._codec = _UNITS[
-            str(
-                getattr(
-                    server.workspace.position_encoding, "value", server.workspace.position_encoding
-                )
-            )
-        ]
+        encoding = server.workspace.position_encoding
+        self._codec = _UNITS[str(getattr(encoding, "value", encoding))]
         with reporting():
             self.source = Source(path.name, text, path.parent)
 
@@ -63,6 +59,15 @@ class _Document:
 
     def range(self, span: Span | None) -> lsp.Range:
         return lsp.Range(*map(self.position, (span.start, span.end) if span else (0, 0)))
+
+    def placed(self, problem: Diagnostic) -> tuple[lsp.Range, Diagnostic]:
+        """One in an imported file is shown at the first import."""
+        if problem.span is None or problem.span.source is self.source:
+            return self.range(problem.span), problem
+        found = re.search(r'\bimport\s*"+', code_of(self.source.text))
+        return self.range(found and Span(self.source, *found.span())), problem._replace(
+            title=problem.brief()
+        )
 
     def offset(self, position: lsp.Position) -> int:
         line = min(position.line, len(self.lines) - 1)
@@ -85,7 +90,7 @@ def diagnose(params: Any) -> None:
     uri, start = params.text_document.uri, lsp.Position(0, 0)
     try:
         document = _Document(uri)
-        placed = [(document.range(d.span), d) for d in assist.problems(document.source)]
+        placed = [document.placed(problem) for problem in assist.problems(document.source)]
     except SutraError as error:
         placed = [(lsp.Range(start, start), diagnostic) for diagnostic in error.diagnostics]
     found = [
@@ -129,7 +134,10 @@ def _definition(document: _Document, params: lsp.DefinitionParams) -> lsp.Locati
     note = assist.note_at(document.source, document.offset(params.position))
     if not note or not note.definition:
         return None
-    return lsp.Location(params.text_document.uri, document.range(note.definition))
+    uri, source = params.text_document.uri, note.definition.source
+    if source is not document.source:
+        document = _Document(uri := Path(source.name).resolve().as_uri(), source.text)
+    return lsp.Location(uri, document.range(note.definition))
 
 
 @_answers(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=[".", '"']))

@@ -123,13 +123,28 @@ class While(NamedTuple):
     counter: int | None = None  # if the condition is `counter < count`, that slot
     preview: Block = ()  # what of the body is run for many rounds ahead, to fill caches
     preview_from: int = 2  # fewer rounds are not worth that
+    together: Block = ()  # if no round depends on another, the body as it runs for all at once
+    together_from: int = 2
+
+
+class Jump(NamedTuple):
+    """To the end of the innermost loop, or else to its next round."""
+
+    leaves: bool
+
+
+class Update(NamedTuple):
+    """In rounds that run together, `variable = step(variable, ...)`, done later, in order."""
+
+    variable: int | str  # a slot or a global
+    step: Apply
 
 
 class Return(NamedTuple):
     value: Expr
 
 
-Statement = Expr | If | While | Return
+Statement = Expr | If | While | Jump | Update | Return
 Block = tuple[Statement, ...]
 
 
@@ -141,6 +156,7 @@ class Function(NamedTuple):
     returns: Type
     slots: int
     body: Block
+    defaults: Mapping[str, Any] = {}  # as a caller would pass them
 
 
 def parts(node: Statement) -> tuple[Statement, ...]:
@@ -148,8 +164,10 @@ def parts(node: Statement) -> tuple[Statement, ...]:
     match node:
         case Apply(_, inner) | Call(_, inner) | Sequence(inner):
             return inner
-        case Const() | Load() | LoadGlobal() | Step():
+        case Const() | Load() | LoadGlobal() | Step() | Jump():
             return ()
+        case Update(_, step):
+            return step.args[1:]
         case Store(_, value) | StoreGlobal(_, value) | Print(value) | Return(value) | Once(value):
             return (value,)
         case Choose() | Try():
@@ -167,8 +185,10 @@ def with_parts(node: Statement, new: list[Any]) -> Any:
     match node:
         case Apply() | Call():
             return node._replace(args=tuple(new))
-        case Const() | Load() | LoadGlobal() | Step():
+        case Const() | Load() | LoadGlobal() | Step() | Jump():
             return node
+        case Update(_, step):
+            return node._replace(step=step._replace(args=(step.args[0], *new)))
         case Store() | StoreGlobal() | Return():
             return node._replace(value=new[0])
         case Sequence():
@@ -189,6 +209,15 @@ def walk(*roots: Statement) -> Iterator[Statement]:
     while pending:
         yield (node := pending.pop())
         pending += reversed(parts(node))
+
+
+def jumps(body: Block) -> Iterator[Jump]:
+    """Those of the loop that has this body."""
+    for step in body:
+        if isinstance(step, Jump):
+            yield step
+        elif isinstance(step, If):
+            yield from jumps(step.then + step.otherwise)
 
 
 def rewrite(node: Statement, rule: Callable[[Statement, Statement], Statement]) -> Any:

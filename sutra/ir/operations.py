@@ -23,6 +23,7 @@ class Param(NamedTuple):
     many: bool = False  # takes all the remaining arguments
     named: bool = False  # can be given only by name
     verify: Verify | None = None
+    embeds: bool = False  # a vector for which any string may stand, and not only a literal
     vet: Callable[[Any], object] | None = None  # raises a `Fault` for a literal that is never right
 
 
@@ -52,6 +53,9 @@ class Builtin(NamedTuple):
     merges: bool = False  # calls that differ only in their first argument can be one search
     decodes: bool = False  # reads a whole bundle, and keeps that for its other fields
     native: bool = False  # takes the backend's own arrays, where others are given numpy's
+    updates: bool = False  # a method that gives a changed owner, which is assigned to its variable
+    # The same for long columns of numbers, as arrays. It gives None where it might differ.
+    on_arrays: Callable[..., Any] | None = None
     # A batched form for lists of one length that are written out. It gets all their items.
     spread: Callable[..., Any] | None = None
     steps: Callable[..., int] | None = None  # its cost, from the result and the arguments
@@ -66,6 +70,10 @@ class Builtin(NamedTuple):
         """What a property, a method or `[]` is applied to."""
         return next(iter(self.params.values())).type
 
+    def is_member_of(self, type: Type) -> bool:
+        is_generic = self.owner.args and type.args and type.columns is None
+        return self.owner.name == type.name if is_generic else self.owner == type
+
     @property
     def signature(self) -> str:
         shown = [
@@ -74,6 +82,8 @@ class Builtin(NamedTuple):
         ]
         if self.name == "[]":
             call = f"{self.owner}[{shown[1]}]"
+        elif self.name == "[:]":
+            call = f"{self.owner}[{shown[1]} : {shown[2]}]"
         elif self.name.startswith("."):
             call = f"{self.owner}{self.name.replace('()', '(' + ', '.join(shown[1:]) + ')')}"
         elif self.name[0].isalpha() and self.name not in ("xor", "xnor", "nand"):
@@ -81,7 +91,7 @@ class Builtin(NamedTuple):
         else:
             *left, right = (str(p.type) for p in self.params.values())
             call = f"{left[0]} {self.name} {right}" if left else f"{self.name} {right}"
-        return f"{call} -> {self.returns}"
+        return f"{call} -> {VOID if self.updates else self.returns}"
 
 
 def _default(value: Any) -> str:
@@ -148,7 +158,7 @@ class Topic:
 
 
 def internal(
-    run: Callable[..., Any], params: Sequence[Type | Param], returns: Type, **traits: bool
+    run: Callable[..., Any], params: Sequence[Type | Param], returns: Type, **traits: Any
 ) -> Builtin:
     """An operation that the compiler inserts, and programs cannot name."""
     name, numbered = getattr(run, "__name__", "internal"), {str(i): p for i, p in enumerate(params)}

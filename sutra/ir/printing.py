@@ -44,6 +44,10 @@ def text(node: ir.Statement, names: list[str], depth: int = 0) -> str:
         otherwise = f" else {block(node.otherwise)}" if node.otherwise else ""
         return f"if {text(node.condition, names)} {block(node.then)}{otherwise}"
     if isinstance(node, ir.While):
+        if node.together:
+            return (
+                f"while {text(node.condition, names)}, all rounds together {block(node.together)}"
+            )
         ahead = f", running ahead in batches {block(node.preview)} then" if node.preview else ""
         return f"while {text(node.condition, names)}{ahead} {block(node.body)}"
     if isinstance(node, ir.Try):  # what it falls back on is only the program as written
@@ -64,6 +68,11 @@ def text(node: ir.Statement, names: list[str], depth: int = 0) -> str:
             return parts[0] if isinstance(value, ir.LoadGlobal) else f"once {parts[0]}"
         case ir.Return():
             return f"return {parts[0]}"
+        case ir.Jump(leaves):
+            return "break" if leaves else "continue"
+        case ir.Update(variable, step):
+            name = variable if isinstance(variable, str) else slot(variable)
+            return f"later {name} = {text(step, names, depth + 1)}"
         case ir.Step():
             return "step"
         case ir.Apply(builtin):

@@ -18,6 +18,8 @@ def flaws(function: ir.Function, functions: Mapping[str, ir.Function]) -> Iterat
     written = {*range(len(function.parameters)), *(n.slot for n in nodes if type(n) is ir.Store)}
     if not written <= set(range(function.slots)):
         yield "a slot outside its frame"
+    if any(ir.jumps(function.body)):
+        yield "a jump outside any loop"
     for node in nodes:
         inner = ir.parts(node)[: 1 if isinstance(node, ir.If | ir.While) else None]
         if not all(isinstance(part, ir.Expr) for part in inner):
@@ -38,10 +40,16 @@ def flaws(function: ir.Function, functions: Mapping[str, ir.Function]) -> Iterat
                 yield "a shortcut with an effect"
             case ir.While(preview=steps) if any(map(_writes, ir.walk(*steps))):
                 yield "a write that is run ahead"
+            case ir.While(together=steps) if any(map(_lasts, ir.walk(*steps))):
+                yield "rounds that run together though one may change another"
 
 
 def _writes(node: ir.Statement) -> bool:
     return isinstance(node, ir.Apply) and node.builtin.writes
+
+
+def _lasts(node: ir.Statement) -> bool:
+    return _writes(node) or isinstance(node, ir.StoreGlobal | ir.Return)
 
 
 def _has_effect(node: ir.Statement) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from sutra.check.catalog import Catalog, Rows
 from sutra.check.context import Context
+from sutra.check.names import Files, bare
 from sutra.core.diagnostics import Diagnostic, UsageError
 from sutra.core.options import Options
 from sutra.core.source import Source, Span
@@ -44,16 +45,17 @@ def load(
     options: Options,
     session: Session,
     read: Read,
+    imported: Files,
     earlier: Context | None = None,
 ) -> Catalog:
     """Stores join the `session`, unopened. A cell goes on from what an `earlier` one declared."""
     nodes = [node for node in program if isinstance(node, ast.Memory | ast.Rows)]
     declared = [node.name.text for node in nodes]
-    for name in (options.sources or {}).keys() - declared:
+    for name in () if earlier else (options.sources or {}).keys() - declared:
         help = did_you_mean(name, declared) or f"it declares {listing(declared) or 'none'}"
         title = f"the program has no data `{name}` to give a source"
         raise UsageError([Diagnostic("usage", title, help=help)])
-    env, problems = environment(source, program, options, earlier)
+    env, problems = environment(source, program, options, earlier, imported)
     books = {n: s.place for n, s in earlier.globals.items() if n not in declared} if earlier else {}
     loader = _Loader(env, options, session, read, books, problems)
     loader.is_space_settled = bool(earlier and earlier.globals)
@@ -61,7 +63,7 @@ def load(
     data |= loader.memories([node for node in nodes if isinstance(node, ast.Memory)])
     has_probe = any(getattr(book, "space", None) is CONCEPTS for book in books.values())
     concepts = Environment(CONCEPTS, scheme("sign-flip"), env.backend) if has_probe else None
-    return Catalog(env, data, problems, concepts)
+    return Catalog(env, data, problems, imported, concepts)
 
 
 class _Loader:
@@ -186,7 +188,7 @@ class _Loader:
         if node.row_type:
             if not (cells := read(files.read_named_rows, path, RESERVED)):
                 raise Fault("empty", f"{name} has no rows in {path}")
-            return Table(name, node.row_type.text, cells, space)
+            return Table(name, bare(node.row_type.text), cells, space)
         if node.kind == "graph":
             return Graph(name, read(_read_edges, path, *options.items()), space)
         columns = tuple(options[option] for option in ("text", "label") if option in options)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import cache
 
 from sutra.ir import nodes as ir
 from sutra.values.environment import Environment
@@ -27,7 +28,18 @@ class Facts:
         self.searches_alone = ir.applying(
             functions, lambda node: node.builtin.searches and not node.builtin.decodes
         )
+        self.global_users = cache(self._global_users)
         self._globals_change = inherits_stores or "" in ir.store_users(functions)
+
+    def _global_users(self, variables: frozenset[int | str]) -> set[str]:
+        """The functions that may set any global, or read one of these."""
+        return ir.reaching(
+            self.functions,
+            lambda node: (
+                isinstance(node, ir.StoreGlobal)
+                or (isinstance(node, ir.LoadGlobal) and node.name in variables)
+            ),
+        )
 
     def is_pure(self, node: ir.Statement, amid_writes: bool = False) -> bool:
         """Whether, within one call, this gives the same for the same arguments, and no more."""
@@ -47,7 +59,7 @@ class Scope:
     """One function's slots."""
 
     def __init__(self, function: ir.Function) -> None:
-        self.slots = function.slots
+        self.slots, self.parameters = function.slots, len(function.parameters)
         self._sets = Counter(range(len(function.parameters)))
         self._sets.update(n.slot for n in ir.walk(*function.body) if isinstance(n, ir.Store))
 

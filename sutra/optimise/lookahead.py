@@ -13,6 +13,7 @@ Test = Callable[[ir.Statement], bool]
 
 # A short loop over fields is likely to read one bundle, which is decoded only once in any case.
 _MANY_ROUNDS = 40
+_ROUNDS_OF_ARITHMETIC = 16
 
 
 def _reads(node: ir.Statement) -> set[int | str]:
@@ -39,10 +40,11 @@ def with_preview(loop: ir.While, body: ir.Block, facts: Facts) -> ir.While:
     nodes = list(ir.walk(*body))
     writes = any(map(facts.writes, nodes))  # then a search's answer may not last
     steps = _preview(body, lambda n: facts.is_slow(n) or (facts.searches(n) and not writes), set())
-    if any(map(facts.writes, ir.walk(*steps))):
-        return loop
-    is_worth_less = not any(facts.is_slow(node) or facts.searches_alone(node) for node in nodes)
-    return loop._replace(preview=steps, preview_from=_MANY_ROUNDS if is_worth_less else 2)
+    least = _MANY_ROUNDS if any(map(facts.searches, nodes)) else _ROUNDS_OF_ARITHMETIC
+    if any(facts.is_slow(node) or facts.searches_alone(node) for node in nodes):
+        least = 2
+    is_safe = not any(map(facts.writes, ir.walk(*steps)))
+    return loop._replace(preview=steps if is_safe else (), preview_from=least)
 
 
 def _preview(body: ir.Block, is_slow: Test, needed: set[int | str]) -> ir.Block:
@@ -52,6 +54,8 @@ def _preview(body: ir.Block, is_slow: Test, needed: set[int | str]) -> ir.Block:
         if isinstance(step, ir.Sequence):
             kept += reversed(_preview(step.steps, is_slow, needed))
             continue
+        if isinstance(step, ir.Jump | ir.Return) and needed:  # it guards what comes after it
+            kept.append(ir.Jump(leaves=False))
         if isinstance(step, ir.If):
             sides = [_preview(side, is_slow, needed) for side in (step.then, step.otherwise)]
             if any(sides):

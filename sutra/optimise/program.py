@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from sutra.ir import nodes as ir
 from sutra.ir.verify import verified
 from sutra.optimise.facts import Facts, Scope
+from sutra.optimise.independence import mark_independent
 from sutra.optimise.lookahead import with_preview
 from sutra.optimise.merging import merge
 from sutra.optimise.numbering import Numbering
@@ -27,7 +28,7 @@ def optimise(
         if runs(node, algebra.embed) and isinstance(text := ir.parts(node)[0], ir.Const):
             env.expect(text.value)
     done, scopes = dict(functions), {name: Scope(f) for name, f in functions.items()}
-    for rewrite in (_apply_rules, merge, share):
+    for rewrite in (_apply_rules, merge, share, mark_independent):
         for name, function in done.items():
             number = Numbering(facts, scopes[name], name in facts.writers)
             body = rewrite(function.body, number, scopes[name])

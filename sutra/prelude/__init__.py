@@ -5,6 +5,7 @@ from sutra.prelude import (  # noqa: F401
     algebra,
     collections,
     graphs,
+    maps,
     memory,
     numbers,
     patterns,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sutra.core.types import FUZZY, INT, NUMBER, STRING, VECTOR, list_of
-from sutra.ir.operations import Param, Topic, costing
+from sutra.ir.operations import Param, Topic, costing, scanning
 from sutra.prelude.collections import position
 from sutra.values import gradients
 from sutra.values.environment import Environment
@@ -84,10 +84,21 @@ def zero_vector(env: Environment) -> Floats:
     return np.zeros((1, env.space.width), np.float32)
 
 
+@builtin("vector", {"numbers": list_of(NUMBER)}, VECTOR, native=False)
+@scanning
+def from_numbers(env: Environment, numbers: Sequence[float]) -> Floats:
+    """The vector with these components, which must be as many as the space has."""
+    if len(numbers) != env.space.width:
+        title = (
+            f"a vector of {env.space.name} has {env.space.width} components, not {len(numbers):,}"
+        )
+        raise Fault("mixed-spaces", title)
+    row: Floats = gradients.array(list(numbers), np.float32)[None]
+    return row
+
+
 def _measure(name: str, params: dict[str, Any], doc: str, measure: Any) -> None:
-    builtin(name, params, NUMBER, doc, batched=True)(
-        lambda *rows: gradients.numbers(measure(*rows))
-    )
+    builtin(name, params, NUMBER, doc, batched=True)(lambda *rows: gradients.column(measure(*rows)))
 
 
 _measure("similarity", _TWO, "The cosine, or 0 if either is zero.", vectors.similarity)

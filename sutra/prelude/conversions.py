@@ -15,14 +15,16 @@ from sutra.core.types import (
     MATCH,
     NODES,
     NUMBER,
+    SET_ITEMS,
     STRING,
     VECTOR,
     Type,
     array_of,
     list_of,
+    set_of,
 )
 from sutra.ir.operations import Builtin, Param, internal
-from sutra.prelude import memory, numbers, text, truth
+from sutra.prelude import maps, memory, numbers, text, truth
 from sutra.values.environment import Environment
 from sutra.values.gradients import Fuzzy
 from sutra_runtime.faults import Fault
@@ -31,10 +33,14 @@ from sutra_runtime.memory.matches import Matches, Ranking
 from sutra_runtime.records.records import Records
 
 Table = dict[tuple[Type, Type], Builtin]
+_ON_ARRAYS = {float: lambda whole: whole.astype(float)}
 
 
 def _table(*rows: tuple[Type, Type, Any], batched: bool = False) -> Table:
-    return {(a, b): internal(run, [a], b, batched=batched) for a, b, run in rows}
+    return {
+        (a, b): internal(run, [a], b, batched=batched, on_arrays=_ON_ARRAYS.get(run))
+        for a, b, run in rows
+    }
 
 
 def _search_nodes(env: Environment, nodes: Nodes) -> Any:
@@ -69,6 +75,8 @@ IMPLICIT: Table = _table(
 ON_DEMAND: Table = _table(
     (INT, FUZZY, truth.degree),
     (NUMBER, FUZZY, truth.degree),
+    *((list_of(item), set_of(item), maps.members_of) for item in SET_ITEMS),
+    *((set_of(item), list_of(item), maps.in_order) for item in SET_ITEMS),
     (NODES, list_of(STRING), lambda nodes: tuple(nodes.names()[0])),
     (NODES, list_of(MATCH), lambda nodes: memory.listed(nodes.entries) if nodes.home else ()),
     *((book, list_of(STRING), lambda book: tuple(book.listing())) for book in BOOKS),

@@ -10,13 +10,14 @@ from sutra.core.types import BOOL, CODEBOOK, ENTRIES, INT, MATCH, NUMBER, STRING
 from sutra.ir.operations import REQUIRED, Param, Topic, copying
 from sutra.values.environment import Environment
 from sutra.values.kinds import VectorMap
+from sutra.values.persistent import stacked
 from sutra_runtime.core.arrays import Floats, lengths
-from sutra_runtime.core.backend import concatenate, on_host
+from sutra_runtime.core.backend import on_host
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory import learned, rank, snap
 from sutra_runtime.memory.codebook import MEANING, Codebook, Entries, VectorList, blend, check_view
 from sutra_runtime.memory.graph import Nodes
-from sutra_runtime.memory.matches import Matches, unjudged
+from sutra_runtime.memory.matches import Matches, Ranking, unjudged
 from sutra_runtime.search.query import directions
 
 _KEYS = "the map's keys"
@@ -30,13 +31,14 @@ _MATCH = {"m": MATCH}
 
 
 _BY = Param(STRING, MEANING, named=True, vet=check_view)
+_QUERY = Param(VECTOR, embeds=True)
 _TEXT = Param(STRING, each=True)
 _COMBINE = Param(STRING, "bundle", named=True, vet=learned.way)
 
 
 @builtin(
     "snap",
-    {"v": VECTOR, "where": ENTRIES, "at_least": AT_LEAST, "by": _BY},
+    {"v": _QUERY, "where": ENTRIES, "at_least": AT_LEAST, "by": _BY},
     MATCH,
     batched=True,
     searches=True,
@@ -44,7 +46,7 @@ _COMBINE = Param(STRING, "bundle", named=True, vet=learned.way)
 )
 def snap_vector(v: Floats, where: Entries, at_least: float | None, by: str) -> Matches:
     """Which entry is this, under the noise? With `at_least`, which entry means about this, with
-    at least that cosine? The match is not found unless the answer is clear."""
+    at least that cosine? The match is not found unless the answer is clear. A text is embedded."""
     return snap.snap(v, where.by(by), at_least)
 
 
@@ -66,7 +68,7 @@ def snap_text(text: list[str], where: Entries, at_least: float | None, by: str) 
 builtin(
     "nearest",
     {
-        "v": VECTOR,
+        "v": _QUERY,
         "where": ENTRIES,
         "k": Param(INT, 10),
         "metric": Param(STRING, "cosine"),
@@ -107,6 +109,7 @@ for _name, _type, _doc, _read in (
     (".vector", VECTOR, "The entry's vector. An error if not found.", Matches.vectors),
     (".score", NUMBER, "The best entry's cosine.", lambda m: m.scores.tolist()),
     (".confidence", NUMBER, "How likely it is, from 0 to 1.", lambda m: m.confidences().tolist()),
+    (".index", INT, "Its place in the list or codebook. An error if not found.", Matches.places),
     (".runner_up", MATCH, "The next best entry that is no twin of it.", Matches.runners_up),
 ):
     builtin(_name, _MATCH, _type, _doc, batched=True)(_read)
@@ -152,7 +155,7 @@ def learn(
         raise Fault("bad-value", title)
     if not all(map(str.strip, labels)):
         raise Fault("empty-text", "a label has nothing in it")
-    given: Any = list(examples) if isinstance(examples[0], str) else np.concatenate(list(examples))
+    given: Any = list(examples) if isinstance(examples[0], str) else stacked(examples)
     if isinstance(given, np.ndarray):
         directions(given, "an example")
     return learned.way(combine)("the codebook", list(labels), given, env.space)
@@ -168,10 +171,10 @@ def stands(m: Matches) -> Any:
     return m.stands.tolist()
 
 
-def listed(where: Entries) -> tuple[Matches, ...]:
+def listed(where: Entries) -> Ranking:
     """Each entry as an exact match, which stands in for its label, its vector or its node."""
     ids = where.book.in_order(where.ids)
-    return tuple(unjudged(where, ids, np.ones(len(ids), np.float32)).split())
+    return Ranking(unjudged(where, ids, np.ones(len(ids), np.float32)).home, 0, len(ids))
 
 
 def node_vector(nodes: Nodes) -> Floats:
@@ -182,8 +185,8 @@ def node_vector(nodes: Nodes) -> Floats:
 
 
 def vector_list(env: Environment, rows: Sequence[Floats], name: str = "the list") -> VectorList:
-    stacked = on_host(concatenate(rows)) if rows else np.empty((0, env.space.width), np.float32)
-    return VectorList(name, stacked, env.space)
+    array = on_host(stacked(rows)) if rows else np.empty((0, env.space.width), np.float32)
+    return VectorList(name, array, env.space)
 
 
 def vector_map(

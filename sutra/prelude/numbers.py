@@ -5,6 +5,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from sutra.core.types import BOOL, INT, MAX_INT, NUMBER, STRING
 from sutra.ir.operations import Topic
 from sutra.values import gradients
@@ -36,6 +38,18 @@ def _remainder(a: Any, b: Any) -> Any:
     return -rest if a < 0 else rest
 
 
+def _exactly(operation: Callable[..., Any], bits: int) -> Callable[..., Any]:
+    """On arrays. numpy would wrap an `int` round, so those must have no more than so many bits."""
+
+    def run(*arrays: Any) -> Any:
+        is_whole = np.asarray(arrays[0]).dtype.kind == "i"
+        if is_whole and any(np.abs(array).max() >> bits for array in arrays):
+            return None
+        return operation(*arrays)
+
+    return run
+
+
 def _clamp(x: Any, low: Any, high: Any) -> Any:
     if low > high:
         raise ValueError
@@ -44,15 +58,29 @@ def _clamp(x: Any, low: Any, high: Any) -> Any:
 
 for _type in (INT, NUMBER):
     _one, _two = {"x": _type}, {"a": _type, "b": _type}
-    builtin("+", _two, _type, "Sum. An `int` has 64 bits; overflow is an error.")(
-        _checked(operator.add)
+    builtin(
+        "+",
+        _two,
+        _type,
+        "Sum. An `int` has 64 bits; overflow is an error.",
+        on_arrays=_exactly(np.add, 62),
+    )(_checked(operator.add))
+    builtin("-", _two, _type, "Difference, or negation.", on_arrays=_exactly(np.subtract, 62))(
+        _checked(operator.sub)
     )
-    builtin("-", _two, _type, "Difference, or negation.")(_checked(operator.sub))
-    builtin("*", _two, _type, "Product.")(_checked(operator.mul))
-    builtin("%", _two, _type, "Remainder, with the sign of the left side.")(_remainder)
-    builtin("-", _one, _type)(operator.neg)
+    builtin("*", _two, _type, "Product.", on_arrays=_exactly(np.multiply, 31))(
+        _checked(operator.mul)
+    )
+    builtin(
+        "%",
+        _two,
+        _type,
+        "Remainder, with the sign of the left side.",
+        on_arrays=np.fmod if _type == INT else None,
+    )(_remainder)
+    builtin("-", _one, _type, on_arrays=np.negative)(operator.neg)
     builtin("+", _one, _type)(operator.pos)
-    builtin("Math.abs", _one, _type, "Absolute value.")(abs)
+    builtin("Math.abs", _one, _type, "Absolute value.", on_arrays=np.abs)(abs)
     builtin("Math.min", _two, _type, "The smaller.")(min)
     builtin("Math.max", _two, _type, "The larger.")(max)
     builtin("Math.mod int_mod", _two, _type, "Remainder, with the sign of `b`.")(operator.mod)
@@ -61,7 +89,7 @@ for _type in (INT, NUMBER):
         _checked(_clamp, "Math.clamp")
     )
 
-builtin("/", {"a": NUMBER, "b": NUMBER}, NUMBER, "Quotient: `7 / 2` is 3.5.")(
+builtin("/", {"a": NUMBER, "b": NUMBER}, NUMBER, "Quotient: `7 / 2` is 3.5.", on_arrays=np.divide)(
     _checked(operator.truediv)
 )
 
@@ -74,7 +102,10 @@ for _symbol, _compare in {
     ">=": operator.ge,
 }.items():
     for _type in (INT, NUMBER, STRING):
-        builtin(_symbol, {"a": _type, "b": _type}, BOOL, "Exact comparison.")(_compare)
+        _fast = None if _type == STRING else _compare
+        builtin(_symbol, {"a": _type, "b": _type}, BOOL, "Exact comparison.", on_arrays=_fast)(
+            _compare
+        )
 
 for _name, _whole, _doc in (
     ("floor", math.floor, "Round down."),

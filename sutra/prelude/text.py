@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sutra.core.types import BOOL, INT, NUMBER, STRING, VOID, T, list_of
+from sutra.core.types import BOOL, INT, NUMBER, STRING, VOID, T, Type, list_of
 from sutra.ir.operations import Param, Topic, copying, scanning
 from sutra.prelude.collections import MAX_ITEMS, check_length, contains
 from sutra.values.kinds import plain, show
@@ -17,6 +17,12 @@ MAX_STRING = 10_000_000
 
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
+_WIDTH, _DECIMALS = r"(?:.?[<>^])?{}[1-9]?\d{{0,2}}", r"(?:\.\d\d?)?[fe%]"
+_FORMATS = {
+    STRING: _WIDTH.format("(?!0)"),
+    INT: _WIDTH.format(r"\+?0?") + f",?(?:d|{_DECIMALS})?",
+    NUMBER: _WIDTH.format(r"\+?0?") + f",?(?:{_DECIMALS})?",
+}
 
 
 def check_size(characters: int) -> None:
@@ -29,6 +35,23 @@ def text_of(value: str | bool | float) -> str:
     if isinstance(value, float):
         return f"{value:z.6f}".rstrip("0").removesuffix(".")
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def check_format(format: str, type: Type) -> None:
+    if not re.fullmatch(_FORMATS.get(type, "(?!)"), format):
+        help = "a format is like `.2f`, `,`, `.1%`, `.3e`, `03d` for an `int`, or `>10` for a width"
+        raise Fault("bad-format", f"`{type}` cannot have the format {quote(format)}", help)
+
+
+@copying
+def formatted(value: str | float, spec: str) -> str:
+    """As in Python, except that no zero is negative."""
+    text = format(value, spec)
+    return (
+        format(type(value)(0), spec)
+        if isinstance(value, float) and text == format(-0.0, spec)
+        else text
+    )
 
 
 @builtin("join", {"parts": list_of(STRING), "separator": Param(STRING, "")}, STRING)

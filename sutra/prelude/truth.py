@@ -1,18 +1,24 @@
 """Logic on `bool` and `fuzzy`. The checker makes `&&` and `||` on `bool` short-circuit."""
 
 import operator
+from typing import Any
 
+from sutra.core.diagnostics import one_line
 from sutra.core.types import BOOL, FUZZY, STRING, VOID
 from sutra.ir.operations import Param, Topic
 from sutra.values.gradients import Fuzzy, fuzzy
+from sutra.values.kinds import plain, show_item
 from sutra_runtime.faults import Fault
 
 builtin = Topic("Truth")
 
+_MOST_SHOWN = 2000
 _BOOLS = {"a": BOOL, "b": BOOL}
 _FUZZIES = {"a": FUZZY, "b": FUZZY}
 
-builtin("!", {"a": BOOL}, BOOL, "Not; also `~` and `not`. On `fuzzy`, `-a`.")(operator.not_)
+builtin(
+    "!", {"a": BOOL}, BOOL, "Not; also `~` and `not`. On `fuzzy`, `-a`.", on_arrays=operator.invert
+)(operator.not_)
 builtin("==", _BOOLS, BOOL)(operator.eq)
 builtin("!=", _BOOLS, BOOL)(operator.ne)
 builtin("xor", _BOOLS, BOOL, "One but not both. On `fuzzy`, `-ab`.")(operator.ne)
@@ -48,9 +54,18 @@ def defuzzy(p: float) -> Fuzzy:
 
 @builtin("assert", {"condition": BOOL, "message": Param(STRING, None)}, VOID)
 def assert_(condition: bool, message: str | None) -> None:
-    """Stop with an error unless the condition holds."""
+    """Stop with an error unless the condition holds. A comparison that fails shows both sides."""
     if not condition:
         raise Fault("assertion", f"assertion failed: {message}" if message else "assertion failed")
+
+
+def assert_comparison(condition: bool, message: str | None, left: Any, right: Any) -> None:
+    try:
+        assert_(condition, message)
+    except Fault as fault:
+        shown = (one_line(show_item(plain(side)))[:_MOST_SHOWN] for side in (left, right))
+        fault.help = " left: {}\nright: {}".format(*shown)
+        raise
 
 
 def degree(x: float) -> Fuzzy:

@@ -75,6 +75,7 @@ class Scores:
     def add(self, row: files.Row, value: Any, fault: Diagnostic | None) -> None:
         """`row.wanted` ends with the expected cell."""
         *inputs, expected = row.wanted or [None]
+        value = sorted(value) if isinstance(value, set) else value
         guess = value if isinstance(value, Guess) and not fault else None
         value = None if fault else (guess.label if guess.found else None) if guess else value
         failed = fault and fault.code not in _MISSES

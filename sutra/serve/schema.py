@@ -64,7 +64,11 @@ def of_type(type: Type, is_result: bool) -> Schema:
     if type.record:
         fields = _record(type.record, is_result)
         return fields if is_result else {"anyOf": [fields, _array(_NUMBER)]}
+    if type.columns is not None:
+        return object_of(dict(zip(type.columns, inner, strict=True)), are_required=is_result)
     match type.name:
+        case "set":
+            return _array(inner[0])
         case "list":
             return _array(inner[0])
         case "tuple":
@@ -75,8 +79,6 @@ def of_type(type: Type, is_result: bool) -> Schema:
             return _array(_tuple(inner))
         case "dict":
             return _array(_NUMBER)
-    if type.columns is not None and is_result:
-        return object_of(dict.fromkeys(type.columns, _TEXT))
     if type.name not in (known := _RESULTS if is_result else _ARGUMENTS):
         raise Fault("usage", f"`{type}` cannot be passed in from outside the program")
     return known[type.name]
@@ -84,4 +86,7 @@ def of_type(type: Type, is_result: bool) -> Schema:
 
 def of_arguments(function: ir.Function) -> Schema:
     parameters = {name: of_type(type, False) for name, type in function.parameters.items()}
-    return object_of(parameters) | {"additionalProperties": False}
+    for name, default in function.defaults.items():
+        parameters[name] = parameters[name] | {"default": default}
+    required = [name for name in parameters if name not in function.defaults]
+    return object_of(parameters) | {"required": required, "additionalProperties": False}

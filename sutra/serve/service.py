@@ -84,7 +84,8 @@ class Service:
         if name not in self.offers:
             known = listing(f"`{offer}`" for offer in self.offers)
             raise Refusal(404, "usage", f"{quote(name)} is not served, only {known}")
-        parameters = self._program.function(name).parameters
+        parameters, usual = (function := self._program.function(name)).parameters, function.defaults
+        arguments = {**usual, **arguments} if isinstance(arguments, dict) else arguments
         if not isinstance(arguments, dict) or arguments.keys() != parameters.keys():
             takes = listing(f"`{type} {parameter}`" for parameter, type in parameters.items())
             got = listing(map(quote, arguments)) if isinstance(arguments, dict) else "no object"

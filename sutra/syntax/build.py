@@ -12,6 +12,7 @@ from sutra.core.recursion import MAX_NESTING
 from sutra.core.source import Source, Span
 from sutra.core.types import MAX_INT
 from sutra.syntax import tree as ast
+from sutra.syntax.scan import format_mark
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\\": "\\", '"': '"', "'": "'"}
 _IN_TEMPLATES = {**_ESCAPES, "{": "{", "}": "}"}
@@ -72,8 +73,20 @@ class Builder:
     def function(self, span: Span, returns: Any, name: Token, parameters: Any, body: Any) -> Any:
         return ast.Function(span, returns, self._name(name), parameters, body)
 
-    def parameter(self, _: Span, type: ast.TypeName, name: Token) -> Any:
-        return ast.Parameter(type, self._name(name))
+    def parameter(self, _: Span, type: ast.TypeName, name: Token, default: Any) -> Any:
+        return ast.Parameter(type, self._name(name), default)
+
+    def test(self, span: Span, word: Token, title: Token, body: ast.Block) -> Any:
+        if word != "test":
+            return self._wrong(self._span(word), "only a `test` has a title and a block")
+        place, text = self.string(self._span(title), title)
+        name, void = ast.Name(place, f'test "{text}"'), ast.TypeName(place, "void")
+        return ast.Function(span, void, name, (), body, str(text))
+
+    def import_as(self, span: Span, word: Token, path: Token, alias: Token) -> Any:
+        if word != "import":
+            return self._wrong(self._span(word), "only an `import` is named with `as`")
+        return ast.Import(span, self.string(self._span(path), path), self._name(alias))
 
     def type_name(self, span: Span, name: Token, *args: ast.TypeName) -> Any:
         return ast.TypeName(span, str(name), args)
@@ -126,14 +139,26 @@ class Builder:
         origin = self.string(self._span(path), path)
         return ast.Memory(span, type.name, self._name(name), origin, (), self._name(row))
 
-    def record(self, span: Span, type: ast.TypeName, name: Token, *fields: ast.Field) -> Any:
-        if type.name != "record":
-            return self._wrong(type.span, "only a `record` is declared with fields")
-        return ast.Record(span, self._name(name), fields)
+    def record(self, span: Span, kind: ast.TypeName, name: Token, *fields: Any) -> Any:
+        if kind.name not in ("record", "struct"):
+            return self._wrong(kind.span, "only a `record` or a `struct` is declared with fields")
+        for type, bound, _, default in fields:
+            if kind.name == "struct" and bound:
+                self._wrong(
+                    bound.span, "a struct's field has no bound", f"write `list<{type.name}>`"
+                )
+            elif kind.name == "record" and (type.args or default):
+                title = "a record's field is a codebook or a record, with no default"
+                self._wrong((default or type).span, title, "for plain data, declare a `struct`")
+        if kind.name == "struct":
+            plain = (ast.Parameter(type, field, default) for type, _, field, default in fields)
+            return ast.Struct(span, self._name(name), tuple(plain))
+        packed = (ast.Field(ast.Name(*type[:2]), bound, field) for type, bound, field, _ in fields)
+        return ast.Record(span, self._name(name), tuple(packed))
 
-    def field(self, _: Span, filler: Token, bound: Token | None, name: Token) -> Any:
+    def field(self, _: Span, type: Any, bound: Token | None, name: Token, default: Any) -> Any:
         length = self.number(self._span(bound), bound) if bound else None
-        return ast.Field(self._name(filler), length, self._name(name))
+        return type, length, self._name(name), default
 
     def hyphenated_setting(self, span: Span, type: ast.TypeName, first: Token, last: Token) -> Any:
         value = ast.Name(self._span(first).to(self._span(last)), f"{first}-{last}")
@@ -141,6 +166,8 @@ class Builder:
 
     def setting(self, span: Span, name: Token, value: Token) -> Any:
         written = self.string(self._span(value), value)
+        if name == "import":
+            return ast.Import(span, written, None)
         return self._setting(span, str(name), ast.Name(written.span, str(written.value)))
 
     def _setting(self, span: Span, name: str, value: ast.Name) -> Any:
@@ -168,8 +195,7 @@ class Builder:
         if isinstance(effect, ast.Call | ast.Assign | ast.Step):
             return ast.Evaluate(span, effect)
         if isinstance(effect, ast.Name) and effect.text in ("break", "continue"):
-            help = "put the test in the loop's condition, or `return` from a function"
-            return self._wrong(effect.span, f"Sutra has no `{effect.text}`", help)
+            return ast.Jump(effect.span, effect.text)
         return self._wrong(
             effect.span, "this does nothing", "a statement is a call or an assignment"
         )
@@ -178,7 +204,18 @@ class Builder:
         return parts[0] if len(parts) == 2 else None, self._name(parts[-1])
 
     def foreach(self, span: Span, element: Any, items: ast.Expr, body: ast.Block) -> Any:
-        return ast.Foreach(span, element[0], element[1], items, body)
+        return ast.Foreach(
+            span, self.walk(span._replace(end=body.span.start - 1), element, items), body
+        )
+
+    def walk(self, span: Span, element: Any, items: ast.Expr) -> Any:
+        return ast.Walk(span, element[0], element[1], items)
+
+    def filter(self, _: Span, condition: ast.Expr) -> Any:
+        return condition
+
+    def comprehension(self, span: Span, item: ast.Expr, *clauses: Any) -> Any:
+        return ast.Comprehension(span, item, clauses)
 
     def loop(self, span: Span, control: ast.Expr, counter: Token | None, body: ast.Block) -> Any:
         return ast.Loop(span, control, self._name(counter) if counter else None, body)
@@ -224,8 +261,14 @@ class Builder:
                 text = self._unescaped(part.start(), part[1], _IN_TEMPLATES)
                 parts.append(ast.Literal(Span(self._source, *part.span()), text))
             else:
-                parts.append(self._parse_hole(Span(self._source, *part.span(2))))
+                parts.append(self._hole(Span(self._source, *part.span(2)), part[2]))
         return ast.Template(span, tuple(parts))
+
+    def _hole(self, span: Span, text: str) -> ast.Expr:
+        if (colon := format_mark(text)) is None:
+            return self._parse_hole(span)
+        format = ast.Name(span._replace(start=span.start + colon + 1), text[colon + 1 :])
+        return ast.Formatted(span, self._parse_hole(span._replace(end=span.start + colon)), format)
 
     def list_(self, span: Span, *items: ast.Expr) -> Any:
         return ast.ListLiteral(span, items)
@@ -255,6 +298,8 @@ class Builder:
         return ast.Member(span, owner, self._name(name))
 
     index = staticmethod(ast.Index)
+    slice = staticmethod(ast.Slice)
+    choice = staticmethod(ast.Choice)
     named_cast = staticmethod(ast.Cast)
 
     def unary(self, span: Span, operator: Token, operand: ast.Expr) -> Any:

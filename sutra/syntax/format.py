@@ -17,9 +17,16 @@ Node = Any  # one of Lark's trees, or a token
 _COMMENTS = re.compile(f"({COMMENT})")
 _LISTS = ("arguments", "parameters", "paths")
 _CHAINS = ("binary", "comparison")
-_TIGHT = ("member", "index", "call", "step", "type_name", "named_cast")
-_HEADS = ("if_", "loop", "foreach", "from_file")  # these keep a space before their bracket
-_COMPOUND = ("block", "if_", "loop", "foreach", "function", "record")
+_TIGHT = ("member", "index", "slice", "call", "step", "type_name", "named_cast")
+_HEADS = (
+    "if_",
+    "loop",
+    "foreach",
+    "walk",
+    "filter",
+    "from_file",
+)  # these keep a space before their bracket
+_COMPOUND = ("block", "if_", "loop", "foreach", "function", "record", "test")
 
 
 def format_source(source: Source) -> str:
@@ -101,7 +108,8 @@ class _Formatter:
         for before, item in pairwise([None, *items]):
             start = _first(item).start_pos
             is_apart = before is not None and (
-                start in self._spaced or "function" in (_kind(before), _kind(item))
+                start in self._spaced
+                or not {"function", "test"}.isdisjoint(map(_kind, (before, item)))
             )
             docs += [BLANK if is_apart else gap, self._doc(item)]
         if comments := self._above.pop(end, []):
@@ -117,19 +125,25 @@ class _Formatter:
         start, lines = self._token(opening), self._lines(items, closing.start_pos, gap)
         return [start, Indent(lines), gap if items else NOTHING, self._token(closing)]
 
-    def _brackets(self, nodes: list[Any]) -> Doc:
+    def _brackets(self, nodes: list[Any], kind: str) -> Doc:
         """All on one line; or on one line of their own; or one to a line."""
         opening, *inner, closing = nodes
         start, items = self._token(opening), list[list[Node]]([[]])
         for node in inner:
+            items += [[]] if _kind(node) in ("walk", "filter") else []
             items[-1].append(node)
             items += [[]] if _is(node, ",") else []
+        has_last_comma = (
+            bool(inner) and not items[-1]
+        )  # which keeps the items on lines of their own
         are_short = opening != "(" and all(len(_tokens(node)) == 1 for node in inner)
-        first, *rest = [self._row("", item) for item in items]
-        body = [first, *(Group([SPACE, doc]) if are_short else [SPACE, doc] for doc in rest)]
+        first, *rest = [self._row(kind, item) for item in items[: len(items) - has_last_comma]]
+        edge = BREAK if has_last_comma else NOTHING if inner else ""
+        gap = BREAK if has_last_comma and not are_short else SPACE
+        body = [first, *(Group([gap, doc]) if are_short else [gap, doc] for doc in rest)]
         comments = self._above.pop(closing.start_pos, [])
-        lines = Indent([NOTHING if inner else "", Group(body), *comments])
-        return Group([start, lines, NOTHING if inner else "", self._token(closing)])
+        lines = Indent([edge, Group(body), *comments])
+        return Group([start, lines, edge, self._token(closing)])
 
     def _row(self, kind: str, nodes: list[Node]) -> Doc:
         """Nodes side by side, with each bracketed run as a group."""
@@ -143,13 +157,15 @@ class _Formatter:
                     end += 1
                 run = nodes[position:end]
                 docs.append(
-                    Group([self._braces(run, True)]) if kind == "record" else self._brackets(run)
+                    Group([self._braces(run, True)])
+                    if kind == "record"
+                    else self._brackets(run, kind if kind == "slice" else "")
                 )
             elif _kind(node) == "block":
                 docs.append(
                     self._block(
                         node,
-                        may_join=kind != "function"
+                        may_join=kind not in ("function", "test")
                         and not any(_is(n, "else") for n in nodes)
                         and kind != "else",
                     )
@@ -176,6 +192,10 @@ class _Formatter:
             return self._block(node, may_join=False)
         # A comment above a statement or an item is no reason to break it up.
         above = self._above.pop(_first(node).start_pos or 0, [])
+        if kind == "choice":
+            condition, *rest = map(self._doc, nodes)
+            sides: list[Doc] = [SPACE, rest[0], " ", rest[1], SPACE, rest[2], " ", rest[3]]
+            return [*above, Group([condition, Indent(sides)])]
         if kind not in _CHAINS:
             return [*above, self._row(kind, nodes)]
         while _kind(nodes[0]) == kind == "binary" and _rank(nodes[0].children[1]) == _rank(

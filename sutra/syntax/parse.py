@@ -1,6 +1,5 @@
 """Running the parser, and putting its complaints into words."""
 
-import re
 from functools import cache as once
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
@@ -9,6 +8,7 @@ from sutra.core.diagnostics import Diagnostic, SutraError, in_order
 from sutra.core.recursion import MAX_NESTING
 from sutra.core.source import Source, Span
 from sutra.dialect import unsupported
+from sutra.syntax import habits
 from sutra.syntax import tree as ast
 from sutra.syntax.build import Builder, too_deep
 from sutra_grammar import grammar
@@ -20,13 +20,6 @@ _BREAKS = {"SEMICOLON", "COMMA", "LBRACE", "RBRACE"}
 _OPERATORS = {"PLUS", "STAR"}
 _TERMINALS = {"NAME": "a name", "STRING": "a string", "NUMBER": "a number", "_IN": "`in`"}
 _PUNCTUATION = ("SEMICOLON", "RPAR", "RSQB", "RBRACE", "COMMA", "COLON")
-_HINTS = {
-    r"\s*(while|do)\b": "write `loop (condition) { ... }`",
-    r"\s*for\b": "write `loop (count as i) { ... }` or `foreach (var x in items) { ... }`",
-    r"\s*var\s+\w+\s+\w": "write `var x : T = ...` or `T x = ...`",
-    r"\s*\w+\s+\w+\s*\(": "a function starts with its result type, as in `function void name(`",
-    r".*,\s*[])}]": "there is no comma after the last item",
-}
 
 
 @once
@@ -139,9 +132,11 @@ def _explain(error: UnexpectedInput, text: Span) -> Diagnostic:
         title = "the file ends too soon" if text.start == 0 else "this hole ends too soon"
         return Diagnostic("syntax", title, Span(source, end, end), expected)
     span = Span(source, start, start + len(error.token))
-    line = source.text[start - span.column + 1 : span.end][:500]
-    help = next((hint for pattern, hint in _HINTS.items() if re.match(pattern, line)), None)
-    return Diagnostic("syntax", f"unexpected `{error.token[:40]}`", span, expected, help)
+    return Diagnostic("syntax", f"unexpected `{error.token[:40]}`", span, expected, _habit(span))
+
+
+def _habit(span: Span) -> str | None:
+    return habits.in_line(span.source.text[span.start - span.column + 1 : span.end][:500])
 
 
 def _expected(accepted: set[str]) -> str:

@@ -6,19 +6,13 @@ KEYWORDS = (
     *("function", "public", "private", "static", "var", "const", "return"),
     *("if", "else", "loop", "as", "foreach", "in", "from", "of", "at", "unsafeCast"),
 )
+JUMPS = ("break", "continue")  # these are names, except as a whole statement
 CONSTANTS = ("true", "false", "unknown")
 OPERATOR_WORDS = ("and", "or", "not", "xor", "xnor", "nand")
 # These are names, except at the start of a declaration.
 DECLARATIONS = (
-    "role",
-    "codebook",
-    "graph",
-    "table",
-    "rows",
-    "record",
-    "probe",
-    "substrate",
-    "binding",
+    *("role", "codebook", "graph", "table", "rows", "record", "struct", "probe"),
+    *("substrate", "binding", "import", "test"),
 )
 
 COMMENT = r"(?://|#)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
@@ -31,6 +25,16 @@ CLOSERS = {"(": ")", "[": "]", "{": "}"}
 def code_of(text: str) -> str:
     """The text with spaces for its comments, and quotes for all of each string."""
     return _NOT_CODE.sub(lambda found: (" " if found[1] else '"') * len(found[0]), text)
+
+
+def format_mark(hole: str) -> int | None:
+    """Where the colon before a format is: the first that no bracket or `?` accounts for."""
+    depth = questions = 0
+    for found in re.finditer(r"\?\??|[][():]", code_of(hole)):
+        depth += (found[0] in "([") - (found[0] in ")]")
+        if not depth and (questions := questions + (found[0] == "?") - (found[0] == ":")) < 0:
+            return found.start()
+    return None
 
 
 def comment_above(text: str, offset: int) -> str:

@@ -23,9 +23,32 @@ class Template(NamedTuple):
     parts: tuple[Expr, ...]
 
 
+class Formatted(NamedTuple):
+    """A template's hole with a format, as in `{price:.2f}`."""
+
+    span: Span
+    value: Expr
+    format: Name
+
+
 class ListLiteral(NamedTuple):
     span: Span
     items: tuple[Expr, ...]
+
+
+class Walk(NamedTuple):
+    """The head of a `foreach`."""
+
+    span: Span
+    type: TypeName | None
+    name: Name
+    items: Expr
+
+
+class Comprehension(NamedTuple):
+    span: Span
+    item: Expr
+    clauses: tuple[Walk | Expr, ...]  # an expression is an `if`
 
 
 class MapLiteral(NamedTuple):
@@ -53,6 +76,13 @@ class Comparison(NamedTuple):
     operands: tuple[Expr, ...]
 
 
+class Choice(NamedTuple):
+    span: Span
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+
+
 class Cast(NamedTuple):
     span: Span
     type: TypeName
@@ -69,6 +99,13 @@ class Index(NamedTuple):
     span: Span
     owner: Expr
     key: Expr
+
+
+class Slice(NamedTuple):
+    span: Span
+    owner: Expr
+    start: Expr | None
+    stop: Expr | None
 
 
 class Argument(NamedTuple):
@@ -103,6 +140,10 @@ Expr = (
     Name
     | Literal
     | Template
+    | Formatted
+    | Comprehension
+    | Choice
+    | Slice
     | ListLiteral
     | MapLiteral
     | Unary
@@ -153,10 +194,13 @@ class Loop(NamedTuple):
 
 class Foreach(NamedTuple):
     span: Span
-    type: TypeName | None
-    name: Name
-    items: Expr
+    walk: Walk
     body: Block
+
+
+class Jump(NamedTuple):
+    span: Span
+    word: str  # `break` or `continue`
 
 
 class Return(NamedTuple):
@@ -210,9 +254,24 @@ class Setting(NamedTuple):
     value: Name
 
 
+class Import(NamedTuple):
+    span: Span
+    path: Literal
+    alias: Name | None
+
+
 class Parameter(NamedTuple):
+    """Of a function, or a struct's field."""
+
     type: TypeName
     name: Name
+    default: Expr | None = None
+
+
+class Struct(NamedTuple):
+    span: Span
+    name: Name
+    fields: tuple[Parameter, ...]
 
 
 class Function(NamedTuple):
@@ -221,10 +280,11 @@ class Function(NamedTuple):
     name: Name
     parameters: tuple[Parameter, ...]
     body: Block
+    test: str | None = None  # its title, if it is a test
 
 
-Declaration = Roles | Memory | Rows | Record | Setting | Function
-Statement = Variable | Block | If | Loop | Foreach | Return | Evaluate | Declaration
+Declaration = Roles | Memory | Rows | Record | Struct | Setting | Import | Function
+Statement = Variable | Block | If | Loop | Foreach | Jump | Return | Evaluate | Declaration
 
 
 def walk(root: object) -> Iterator[object]:

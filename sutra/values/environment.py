@@ -8,7 +8,7 @@ from sutra_runtime.algebra.binding import Binding
 from sutra_runtime.core.arrays import Floats
 from sutra_runtime.core.backend import Backend
 from sutra_runtime.core.concurrency import cached_property
-from sutra_runtime.memory.codebook import Codebook, Entries, VectorList
+from sutra_runtime.memory.codebook import Entries, TextList, VectorList
 from sutra_runtime.substrate.space import MAX_TEXT, Space
 
 _RECENT_COMPONENTS = 1 << 22
@@ -22,9 +22,7 @@ class Environment:
         self.expected: dict[str, None] = {}
         self.literal_texts: dict[str, None] = {}
         self._recent: dict[str, Floats] = {}
-        self.codebook_of = lru_cache(maxsize=64)(
-            lambda texts: Codebook("the list", texts, self.space)
-        )
+        self.codebook_of = lru_cache(maxsize=64)(lambda texts: TextList(texts, self.space))
 
     def expect(self, text: str) -> None:
         """Embed this along with the other texts that are expected, once one of them is needed."""
@@ -50,7 +48,7 @@ class Environment:
         return {**vars(self).get("_expected", {}), **self._recent}
 
     def continued(self) -> "Environment":
-        """A env for more of the program, which shares this one's model."""
+        """An environment for more of the program, which shares this one's model."""
         env = Environment(self.space, self.binding, self.backend)
         env.literal_texts, env._recent = dict(self.literal_texts), self.embedded()
         return env

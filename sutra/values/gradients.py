@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sutra.values.scalars import LONG, Scalars
 from sutra_runtime.core import backend
 
 
@@ -52,6 +53,13 @@ def numbers(values: Any) -> list[float]:
     """The items of an array of one axis."""
     plain: list[float] = values.tolist()
     return list(map(Traced, plain, values)) if getattr(values, "requires_grad", False) else plain
+
+
+def column(values: Any) -> Any:
+    """As `numbers`, but many that have no gradient stay an array."""
+    if type(values) is np.ndarray and len(values) >= LONG:
+        return Scalars(values.astype(np.float64))
+    return numbers(values)
 
 
 def array(values: Sequence[float], dtype: Any) -> Any:

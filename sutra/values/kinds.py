@@ -6,6 +6,8 @@
 | `fuzzy` | `Fuzzy` |
 | `list`, `tuple` | one of `LISTS` |
 | `map`, `dict` | one of `MAPS`, or with vector keys `VectorMap` or `BoundPairs` |
+| `set` | `Members` |
+| a struct, or a row | `dict` |
 | `Axon` | `BoundPairs` |
 | `vector`, `match`, `nodes` | an array, `Matches` or `Nodes` of one row |
 | a record, or its array field | `Records` of one row |
@@ -22,7 +24,7 @@ import numpy as np
 
 from sutra.dialect.values import BoundPairs
 from sutra.values.gradients import Fuzzy, Traced
-from sutra.values.persistent import Patched, Prefix, Versioned
+from sutra.values.persistent import Members, Patched, Prefix, Stacked, Versioned
 from sutra_runtime.core.backend import ARRAYS, Backend, on_host
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Book, VectorList
@@ -33,7 +35,7 @@ from sutra_runtime.records.records import Records
 MAX_OUTPUT = 100_000_000
 
 
-LISTS = tuple, Prefix, Patched, Ranking
+LISTS = tuple, Prefix, Patched, Stacked, Ranking
 MAPS = dict, Versioned
 
 
@@ -54,7 +56,11 @@ def _size(value: Any, known: dict[int, int]) -> int:
     """About how many characters it takes to write out. A shared part counts each time."""
     if id(value) not in known:
         parts = value.values() if isinstance(value, MAPS) else value
-        if isinstance(value, (tuple, Prefix, Patched, *MAPS)):
+        if isinstance(value, Members):
+            parts = value.keys
+        if isinstance(value, Stacked):
+            return len(value) * _size(value[0], known) if value else 0
+        if isinstance(value, (tuple, Prefix, Patched, Members, *MAPS)):
             known[id(value)] = sum([_size(part, known) for part in parts])
         else:
             return 8 + (
@@ -99,7 +105,11 @@ def _plain(value: Any, backend: Backend | None) -> Any:
             )
         case Ranking():
             return value.together().plain()
-        case tuple() | Prefix() | Patched():
+        case Members():
+            return set(value.keys)
+        case Stacked() if value.array.ndim == 1:
+            return value.array.tolist()
+        case tuple() | Prefix() | Patched() | Stacked():
             return [_plain(item, backend) for item in value]
         case dict() | Versioned():
             return {key: _plain(item, backend) for key, item in value.items()}
@@ -141,6 +151,8 @@ def _jsonable(value: Any) -> Any:
             return value._asdict()
         case _ if type(value) in ARRAYS:
             return value.tolist()
+        case set():
+            return sorted(value)
         case list() | tuple():
             return [item if isinstance(item, str) else _jsonable(item) for item in value]
         case dict():

@@ -2,21 +2,24 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from itertools import islice
 from operator import itemgetter
 from typing import Any
 
+from sutra_runtime.core.backend import concatenate
 from sutra_runtime.core.concurrency import Lock
 
 SHORT = 64  # fewer items are simply copied
 
 _writing = Lock()
+GONE: Any = object()  # written in place of a value, it removes the key
 
 
 class _List(Sequence[Any]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return tuple(self)[index]
+            return tuple(map(self._item, range(len(self))[index]))
         return self._item(range(len(self))[index])
 
     def _item(self, index: int) -> Any:
@@ -53,12 +56,40 @@ class Prefix(_List):
         return self._buffer[index]
 
 
+class Stacked(_List):
+    """A list of numbers or of vectors that is one array, with a row for each."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __iter__(self) -> Iterator[Any]:
+        items: Sequence[Any] = self.array.tolist() if self.array.ndim == 1 else self.array[:, None]
+        return iter(items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return (
+            Stacked(self.array[index]) if isinstance(index, slice) else super().__getitem__(index)
+        )
+
+    def _item(self, index: int) -> Any:
+        return self.array.item(index) if self.array.ndim == 1 else self.array[index : index + 1]
+
+
+def stacked(items: Sequence[Any]) -> Any:
+    """A list of vectors, as one array."""
+    return items.array if isinstance(items, Stacked) else concatenate(list(items))
+
+
 class _History:
     """Every write to a map, in order. Its states share it."""
 
     def __init__(self, start: Mapping[Any, Any]) -> None:
-        self.keys = list(start)
-        self.values = {key: [(0, value)] for key, value in start.items()}  # each with its time
+        self.keys = list(start)  # one that was removed and added again is there twice
+        # Each write has its time, its value and the key's place in `keys`.
+        self.writes = {key: [(0, start[key], place)] for place, key in enumerate(self.keys)}
         self.time = 0
 
 
@@ -67,32 +98,67 @@ class Versioned(Mapping[Any, Any]):
 
     def __init__(self, history: _History, size: int, copied: int = 0) -> None:
         self._history, self._time, self._size = history, history.time, size
+        self._places = len(history.keys)
         self.copied = copied  # how many items it took to make this state
 
     @classmethod
     def with_key(cls, map: Mapping[Any, Any], key: Any, value: Any) -> "Versioned":
         with _writing:
-            history, copied = getattr(map, "_history", None), 0
+            history, copied, size = getattr(map, "_history", None), 0, len(map)
             # A state that is not the newest starts a history of its own, and so does a long one.
-            if not history or not getattr(map, "_time", -1) == history.time < 2 * len(map) + SHORT:
-                history, copied = _History(map), len(map)
-            if key not in history.values:
+            if not history or not getattr(map, "_time", -1) == history.time < 2 * size + SHORT:
+                history, copied = _History(map), size
+            writes = history.writes.setdefault(key, [])
+            if is_new := not writes or writes[-1][1] is GONE:
                 history.keys.append(key)
             history.time += 1
-            history.values.setdefault(key, []).append((history.time, value))
-            return cls(history, len(history.keys), copied)
+            writes.append((history.time, value, len(history.keys) - 1 if is_new else writes[-1][2]))
+            return cls(history, size + is_new - (value is GONE), copied)
+
+    def again(self) -> "Versioned":
+        """The same state, as one that took no copying."""
+        same = copy(self)
+        same.copied = 0
+        return same
+
+    def _write(self, key: Any) -> tuple[int, Any, int]:
+        """The last one to this key, as of this state."""
+        if (writes := self._history.writes.get(key)) and writes[0][0] <= self._time:
+            if (last := writes[-1])[0] <= self._time:
+                return last
+            return writes[bisect_right(writes, self._time, key=itemgetter(0)) - 1]
+        return 0, GONE, 0
+
+    def __contains__(self, key: object) -> bool:
+        return self._write(key)[1] is not GONE
 
     def __getitem__(self, key: Any) -> Any:
-        writes = self._history.values[key]
-        if not (earlier := bisect_right(writes, self._time, key=itemgetter(0))):
+        if (value := self._write(key)[1]) is GONE:
             raise KeyError(key)
-        return writes[earlier - 1][1]
+        return value
 
     def __iter__(self) -> Iterator[Any]:
-        return islice(self._history.keys, self._size)
+        keys = islice(self._history.keys, self._places)
+        if self._size == self._places:
+            return keys
+        writes = ((place, key, self._write(key)) for place, key in enumerate(keys))
+        return (key for place, key, (_, value, at) in writes if at == place and value is not GONE)
 
     def __len__(self) -> int:
         return self._size
+
+
+class Members:
+    """A set: the keys of a map."""
+
+    def __init__(self, keys: Mapping[Any, None]) -> None:
+        self.keys, self.copied = keys, getattr(keys, "copied", 0)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Members) and self.keys == other.keys
 
 
 class Patched(_List):

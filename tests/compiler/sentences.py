@@ -7,10 +7,13 @@ from sutra.syntax.parse import parser
 HEAD = """
 substrate "random:128"; codebook C = ["a", "b"]; record R { C a; C[2] b; } role r;
 int a; vector b = "b"; list<string> xs = ["a"]; map<vector, int> m; Axon x; R rec;
+struct S { int a = 1; set<int> b; } S s;
 """
 SPELLINGS = {
     "NAME": "a a b b xs m x rec r C R int vector string list tuple match role codebook record "
-    "embed bind snap print length found add item with decode Math min",
+    "embed bind snap print length found add item with decode Math min struct set test import "
+    "break continue has remove keys sum range assert S s",
+    "IMPORTED_TYPE": "a.b",
     "NUMBER": "0 1 2.5",
     "STRING": '"" "a" "b"',
     "TEMPLATE": '$"{a}" $"{1}{"a"}"',

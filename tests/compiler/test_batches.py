@@ -13,8 +13,8 @@ DATA = Path(__file__).parents[1] / "corpus/data"
 ROWS = list(product(range(6), range(5)))
 
 
-def as_a_batch(program):
-    (outcome,) = program.batches("main", Inputs(list(zip(*ROWS, strict=True)), len(ROWS)))
+def as_a_batch(program, rows=ROWS):
+    (outcome,) = program.batches("main", Inputs(list(zip(*rows, strict=True)), len(rows)))
     return outcome
 
 
@@ -28,16 +28,17 @@ def alone(program, row, capsys):
 
 @pytest.mark.parametrize("seed", range(150))
 def test_values_prints_and_faults_agree(seed, capsys):
-    program = sutra.compile(generate(seed, DATA), max_steps=25)
-    values, faults, prints = as_a_batch(program)
+    budget = (25, 200, 700)[seed % 3]
+    program = sutra.compile(generate(seed, DATA), max_steps=budget)
+    values, faults, prints = as_a_batch(program, ROWS * 2)  # so many that numbers go in arrays
     together = [
         (str(faults[i]) if i in faults else values[i], prints.get(i, [])) for i in range(len(ROWS))
     ]
     assert together == [alone(program, row, capsys) for row in ROWS]
     for options in ({"optimise": False}, {"backend": "torch"}):
-        other = sutra.compile(generate(seed, DATA), max_steps=25, **options)
+        other = sutra.compile(generate(seed, DATA), max_steps=budget, **options)
         assert together[::4] == [alone(other, row, capsys) for row in ROWS[::4]]
-        assert as_a_batch(other).faults.keys() == faults.keys()
+        assert as_a_batch(other).faults.keys() == {row for row in faults if row < len(ROWS)}
 
 
 def test_each_row_has_its_own_budget():

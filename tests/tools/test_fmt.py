@@ -76,7 +76,7 @@ def test_on_generated_programs_with_comments_anywhere(seed):
 
 def test_on_programs_from_the_grammar():
     done = 0
-    for seed in range(400):
+    for seed in range(800):
         try:
             parse(Source("", text := sentence(random.Random(seed))))
         except SutraError:

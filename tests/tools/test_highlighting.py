@@ -35,6 +35,11 @@ def test_each_word_is_highlighted(word):
     assert next(filter(None, matches))[0] == word
 
 
+def test_a_jump_is_a_keyword_only_as_a_statement():
+    tokens = get_lexer_for_filename("a.su").get_tokens("break = 1; continue;")
+    assert [text for kind, text in tokens if kind in Keyword] == ["continue"]
+
+
 def test_every_example_lexes():
     lexer = get_lexer_for_filename("a.su")
     for path in [*ROOT.glob("examples/*.su"), *ROOT.glob("tests/corpus/run/*.su")]:

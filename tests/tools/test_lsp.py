@@ -80,6 +80,18 @@ async def converse(folder):
         assert {"snap", "twice", "s", "foreach"} <= set(await complete("print(sn"))
         assert (await complete('Pet("cat").'))[0] == "größe"
         assert await complete('hop(G["cat"], "') == ["eats", "~eats"]
+
+        library = folder / "lib.su"
+        library.write_text("\nfunction int half(int n = 2) { return int_div(n, 2); }")
+        assert not await change(TEXT.replace("print(twice", 'import "lib.su"; print(lib.half'))
+        params = lsp.DefinitionParams(document, after(START + 'import "lib.su"; print(lib.h'))
+        there = await client.text_document_definition_async(params)
+        assert (there.uri, there.range.start) == (library.as_uri(), after("function int ", 1))
+        assert "int n = 2" in await hover('import "lib.su"; print(lib.h')
+        assert await complete('import "lib.su"; print(lib.') == ["half"]
+        library.write_text("print(nothing);")
+        (wrong,) = await change(f'{TEXT}import "lib.su";')
+        assert (wrong.range.start.line, "lib.su:1:7" in wrong.message) == (4, True)
         await client.shutdown_async(None)
         client.exit(None)
     finally:
@@ -99,6 +111,8 @@ def test_a_whole_conversation(tmp_path):
         ('codebook C = ["a"]; record R { C name; }\nvar r = R(|);', "name: "),
         ('print(snap("a", ["a"], at|));', "at_least: "),
         ("print(Math.|", "sqrt"),
+        ("struct P { int size; }\nprint([p.| foreach (var p in [P(1)])]);", "size"),
+        ("set<int> seen;\nseen.|", "remove"),
         ("graph G;\nG.|", "add"),
     ],
 )

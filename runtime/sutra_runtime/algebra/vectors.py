@@ -52,7 +52,8 @@ def normalize(vectors: Floats) -> Floats:
 
 def similarity(a: Floats, b: Floats) -> Floats:
     """The cosine, or 0 if either vector is zero: (q,)."""
-    return dots(normalize(a), normalize(b)).clip(-1, 1)
+    (a, one, _), (b, other, _) = tamed(a), tamed(b)
+    return (dots(a, b) * reciprocal(one * other)).clip(-1, 1)
 
 
 def distance(a: Floats, b: Floats) -> Floats:

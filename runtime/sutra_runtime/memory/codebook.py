@@ -98,6 +98,12 @@ class Book(ABC):
         """Ascending ids, in the order that users see them."""
         return ids
 
+    def places(self, ids: Indices) -> Indices:
+        """Where these entries are in the list that a user gave, or else in `listing`."""
+        if self.changes:
+            raise Fault("bad-value", f"{self.name} is a store, so its entries have no fixed places")
+        return ids
+
     def listing(self) -> list[str]:
         return self.names(self.in_order(self.entries.ids))
 
@@ -343,6 +349,21 @@ class Codebook(Book):
     def _like(self, sample: tuple[int, ...]) -> Floats:
         assert self.space.typical is not None
         return np.concatenate([self.space.typical, unit(self.vectors(np.array(sample)))])
+
+
+class TextList(Codebook):
+    """A list of texts, as a place to search. One that is there twice has its first place."""
+
+    def __init__(self, texts: Sequence[str], space: Space) -> None:
+        super().__init__("the list", texts, space)
+        self._given = texts
+
+    def places(self, ids: Indices) -> Indices:
+        return ids if len(self._given) == len(self.labels) else self._firsts[ids]
+
+    @cached_property
+    def _firsts(self) -> Indices:
+        return np.unique(self.ids(list(self._given)), return_index=True)[1]
 
 
 def read_only(name: str) -> Fault:

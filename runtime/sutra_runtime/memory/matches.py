@@ -183,6 +183,9 @@ class Matches(Rows[Search]):
             raise self.home.not_found(int(self.rows[found.argmin()]))
         return self.home.findings.entry[self.rows]
 
+    def places(self) -> list[int]:
+        return self.home.where.book.places(self.ids()).tolist()  # type: ignore[no-any-return]
+
     def labels(self) -> list[str]:
         return self.home.where.book.names(self.ids())
 
@@ -263,7 +266,8 @@ class Ranking(Sequence[Matches]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return tuple(self)[index]
+            start, stop, _ = index.indices(len(self))
+            return Ranking(self.home, self.start + start, self.start + max(start, stop))
         return Matches(self.home, np.array([range(self.start, self.stop)[index]]))
 
 
