@@ -105,6 +105,7 @@ class Context:
         self.constants: dict[str, ast.Expr] = {}  # what each `const` of the top level is set to
         self.body = Body(None, self.globals)
         self.places: dict[str, Span] = {}  # where each type, and each `Type.field`, is declared
+        self.forgiven: Span | None = None  # the left side of the latest `??`
         self.notes: Notes | None = None
         self.inherited: dict[str, Symbol] = {}  # from earlier cells, and free to be declared again
         self.origins: Origins | None = None

@@ -252,6 +252,7 @@ def _fallback(cx: Context, node: ast.Binary) -> Typed:
             return _either(cx, test, left, value(cx, node.right), node.span)
         left = indexing.read(cx, owner, key, node.left.span)
     else:
+        cx.forgiven = node.left.span
         left = value(cx, node.left)
     right = value(cx, node.right)
     if isinstance(left.expr, ir.Apply) and left.expr.builtin.run is text.number:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sutra.check import assignment, hints, indexing, records, structs
+from sutra.check import assignment, hints, indexing, records, structs, tables
 from sutra.check.calls import Argument, call_builtin, call_function
 from sutra.check.context import Context, Typed, after, failed
 from sutra.check.convert import constant
@@ -96,8 +96,10 @@ def member(cx: Context, node: ast.Member, given: list[Argument] | None, span: Sp
         if (owner.type.name, name) in (("Axon", "add()"), ("dict", "Add()")):
             return _add(cx, node, given or [], span)
         shown, members = str(owner.type), structs.members(owner.type) or records.members(owner)
+        members += tables.MEMBERS if owner.type == TABLE else []
         if name in members:
-            read = records.member if owner.type.columns is None else structs.member
+            plain = tables.member if owner.type == TABLE else structs.member
+            read = records.member if owner.type.record else plain
             result = read(cx, owner, name, given or [], span)
             definition = cx.places.get(f"{shown}.{name}")
             cx.note(node.name, lambda: f"{result.type} {name}", definition=definition)

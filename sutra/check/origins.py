@@ -19,6 +19,7 @@ from sutra.prelude.fields import LITERALS, Pair, Place
 from sutra_runtime.memory.codebook import MEANING, Book
 
 TEXT, OTHER, UNDER_A_KEY = "text", "other", "under a key"
+SPELT, SCALED = "a spelling", "an embedded text times a number"
 # Whether each binds or unbinds by rotation, whatever the program's scheme.
 BINDS = {algebra.bind: False, algebra.rotate: True}
 UNBINDS = {algebra.unbind: False, algebra.unrotate: True}
@@ -54,6 +55,7 @@ class Origin(NamedTuple):
     is_open: bool = False  # whether it may be a role or a place that cannot be told here
     label: str | None = None  # if it is one text's vector or one entry, which
     keys: frozenset[Key] = frozenset()  # the texts and entries that its parts may be bound under
+    marks: frozenset[str] = frozenset()  # whether it may be `SPELT` or `SCALED`
 
     def __or__(self, other: Origin) -> Origin:
         if self == other:
@@ -66,7 +68,9 @@ class Origin(NamedTuple):
         labels = {origin.label for origin in (self, other) if origin.kind}
         label = labels.pop() if len(labels) == 1 else None
         roles, places = self.roles | other.roles, self.places | other.places
-        return Origin(kind, roles, places, is_open, label, self.keys | other.keys)
+        return Origin(
+            kind, roles, places, is_open, label, self.keys | other.keys, self.marks | other.marks
+        )
 
     @property
     def key(self) -> Key | None:
@@ -114,6 +118,7 @@ class Origins:
             self._followed: dict[tuple[Any, ...], tuple[Origin, int] | None] = {}
             self._depth = 0
             self.unbound: dict[tuple[Span, Key], frozenset[Key] | None] = {}  # None: from outside
+            self.misused: dict[Span, frozenset[str]] = {}  # the marks of what tables are asked
             self.variants: dict[Variant, int] = {}
             # Any function may be called from outside, with any arguments.
             self.general = {name: self.follow(name, None)[1] for name in functions}
@@ -288,6 +293,11 @@ class _Walk:
             return self._snap(node, args)
         if run is algebra.embed:
             return Origin(TEXT, label=name if isinstance(name, str) else None)
+        if run is algebra.spelt:
+            return Origin(OTHER, marks=frozenset([SPELT]))
+        if builtin.name in ("find", "rank") or (builtin.name == "like" and args[0].marks):
+            earlier = self._origins.misused.get(node.span, frozenset())
+            self._origins.misused[node.span] = earlier.union(*(arg.marks for arg in args))
         if run is algebra.zero_vector or returns in (*SCALARS, VOID):
             return NOTHING
         if run is algebra.role and name is not None:
@@ -312,7 +322,11 @@ class _Walk:
             joined = (joined | arg).moved()
         vectors = sum(param.type == VECTOR for param in builtin.params.values())
         if builtin.name in ("normalize", "*", "/", "+") and vectors == 1:
-            return joined._replace(roles=frozenset())
+            is_scaled = joined.kind == TEXT and builtin.name in ("*", "/")
+            return joined._replace(
+                roles=frozenset(),
+                marks=joined.marks - {SCALED} | ({SCALED} if is_scaled else set()),
+            )
         if builtin.native:  # arithmetic on vectors
             keys = joined.keys | ({ANY} if joined.is_open else set())
             return UNKNOWN if run is algebra.role else Origin(OTHER, keys=keys)

@@ -8,7 +8,7 @@ from sutra.check import (
     data,
     defaults,
     expressions,
-    keys,
+    misuse,
     nesting,
     records,
     snaps,
@@ -52,7 +52,7 @@ def check(
     functions = {"": ir.Function("", {}, VOID, cx.body.slots, tuple(body)), **cx.functions}
     if not cx.diagnostics:
         cx.origins = Origins(functions, cx.origins)
-        cx.diagnostics += dict.fromkeys(keys.problems(cx.origins))
+        cx.diagnostics += dict.fromkeys(misuse.problems(cx.origins))
         functions = snaps.specialised(functions, cx.origins)
     if cx.diagnostics or not (concepts := catalog.concepts):
         return cx, functions, {}

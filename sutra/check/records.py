@@ -1,11 +1,11 @@
-"""Checking record types, and the expressions that make and read records and search tables."""
+"""Checking record types, and the expressions that make and read records."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from sutra.check.calls import Argument, assign
 from sutra.check.context import Context, Typed, failed
-from sutra.check.convert import apply, attempt, constant, convert, literal
+from sutra.check.convert import apply, attempt, convert, literal
 from sutra.check.names import bare
 from sutra.core.diagnostics import Diagnostic
 from sutra.core.source import Span
@@ -14,11 +14,9 @@ from sutra.core.types import (
     CODEBOOK,
     ERROR,
     GRAPH,
-    INT,
     MATCH,
     MAX_TYPE_DEPTH,
     NAMED,
-    NUMBER,
     STRING,
     TABLE,
     VECTOR,
@@ -36,7 +34,7 @@ from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.records import capacity
 from sutra_runtime.records.layout import Field, RecordType
 from sutra_runtime.records.records import Records, build
-from sutra_runtime.records.table import CLOSE_IN_MEANING, Table
+from sutra_runtime.tables.table import Table
 
 _TAKEN = (*NAMED, "list", "map", "dict", "tuple", "array", "role", "record", "table")
 
@@ -142,32 +140,7 @@ def _accepted(field: Field) -> list[Type]:
     return [list_of(STRING), list_of(VECTOR)] if field.bound else [STRING, VECTOR]
 
 
-def _by_name(
-    cx: Context,
-    callee: str,
-    record: RecordType,
-    options: dict[str, Param],
-    given: Sequence[Argument],
-    span: Span,
-) -> dict[str, Typed] | None:
-    """The fields that are given and all the options, each converted to a type that it takes."""
-    params = {name: Param(_accepted(field)[0], None) for name, field in record.fields.items()}
-    if (slots := assign(cx, callee, params | options, given, span)) is None:
-        return None
-    values = {}
-    for name, param, value in slots:
-        if name in options:
-            values[name] = (
-                convert(cx, value, param.type)
-                if value
-                else constant(param.default, param.type, span)
-            )
-        elif value:
-            values[name] = _fitted(cx, record.fields[name], value, keep_match=not options)
-    return None if any(value.type == ERROR for value in values.values()) else values
-
-
-def _fitted(cx: Context, field: Field, value: Typed, keep_match: bool) -> Typed:
+def fitted(cx: Context, field: Field, value: Typed, keep_match: bool) -> Typed:
     accepted = _accepted(field)
     if keep_match and value.type == _type_of(field) == MATCH:
         return value
@@ -181,12 +154,13 @@ def _fitted(cx: Context, field: Field, value: Typed, keep_match: bool) -> Typed:
     return convert(cx, value, wanted, f"this is the field `{field.name}`")
 
 
-def _over_fields(
+def over_fields(
     run: Callable[[dict[str, Any]], Any],
     values: dict[str, Typed],
     shared: Sequence[str],
     type: Type,
     span: Span,
+    name: str = "",
 ) -> Typed:
     """Call `run` with the values by name, each for all rows at once unless it is `shared`."""
     names = list(values)
@@ -196,25 +170,29 @@ def _over_fields(
     builtin = internal(
         lambda *args: run(dict(zip(names, args, strict=True))), params, type, batched=True
     )
-    return apply(builtin, list(values.values()), span)
+    return apply(builtin._replace(name=name or builtin.name), list(values.values()), span)
 
 
 def construct(
     cx: Context, type: Type, given: Sequence[Argument], span: Span, base: Typed | None = None
 ) -> Typed:
     """`Film(title: ...)`, or with a base, `film.with(title: ...)`."""
-    record = type.record
-    if (
-        not record
-        or (values := _by_name(cx, "with" if base else type.name, record, {}, given, span)) is None
-    ):
+    if not (record := type.record):
+        return failed(span)
+    params = {name: Param(_accepted(field)[0], None) for name, field in record.fields.items()}
+    if (slots := assign(cx, "with" if base else type.name, params, given, span)) is None:
+        return failed(span)
+    values = {
+        n: fitted(cx, record.fields[n], value, keep_match=True) for n, _, value in slots if value
+    }
+    if any(value.type == ERROR for value in values.values()):
         return failed(span)
 
     def pack(fillers: dict[str, Any]) -> Records:
         old = fillers.pop("", None)
         return build(record, fillers, old)
 
-    return _over_fields(pack, ({"": base} if base else {}) | values, (), type, span)
+    return over_fields(pack, ({"": base} if base else {}) | values, (), type, span)
 
 
 def decode(cx: Context, type: Type, given: Sequence[Argument], span: Span) -> Typed:
@@ -227,15 +205,11 @@ def decode(cx: Context, type: Type, given: Sequence[Argument], span: Span) -> Ty
 
 
 def members(owner: Typed) -> list[str]:
-    if owner.type.record:
-        return [*owner.type.record.fields, "exact", "absent", "with()"]
-    return ["find()", "rank()"] if owner.type == TABLE else []
+    return [*owner.type.record.fields, "exact", "absent", "with()"] if owner.type.record else []
 
 
 def member(cx: Context, owner: Typed, name: str, given: Sequence[Argument], span: Span) -> Typed:
     """One of `members(owner)`. A field hides anything else of its name."""
-    if isinstance(owner.book, Table) and owner.type == TABLE:
-        return _search(cx, owner.book, name.removesuffix("()"), given, span)
     assert owner.type.record
     if field := owner.type.record.fields.get(name):
         read = internal(lambda r: r.field(name), [owner.type], _type_of(field), batched=True)
@@ -244,21 +218,3 @@ def member(cx: Context, owner: Typed, name: str, given: Sequence[Argument], span
     else:
         read = internal(lambda r: getattr(r, name).tolist(), [owner.type], BOOL, batched=True)
     return apply(read, [owner], span)
-
-
-def _search(cx: Context, table: Table, method: str, given: Sequence[Argument], span: Span) -> Typed:
-    option, param, type = (
-        ("at_least", Param(NUMBER, CLOSE_IN_MEANING, named=True), MATCH)
-        if method == "find"
-        else ("k", Param(INT, 10, named=True), list_of(MATCH))
-    )
-    if (values := _by_name(cx, method, table.record, {option: param}, given, span)) is None:
-        return failed(span)
-    if len(values) == 1:
-        return cx.error("bad-arguments", f"`{method}` needs a field to look for", span)
-
-    def search(wanted: dict[str, Any]) -> Any:
-        setting = wanted.pop(option)
-        return getattr(table, method)(wanted, setting)
-
-    return _over_fields(search, values, (option,), type, span)

@@ -191,6 +191,10 @@ class _CsvLines:
         return list(names)
 
 
+def write_table(columns: Sequence[str], rows: Sequence[dict[str, Any]]) -> None:
+    out("\n".join(map(_csv, [columns, *([row[name] for name in columns] for row in rows)])))
+
+
 def _csv(values: Iterable[Any]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(map(_cell, values))

@@ -32,7 +32,8 @@ def command(
     call: flags.Call = None,
     json: flags.Json = False,
     csv: Annotated[
-        bool, flags.flag("--csv", "With --each, the rows with the result added.")
+        bool,
+        flags.flag("--csv", "A list of structs as a table; with --each, the rows and the result."),
     ] = False,
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="With --each, a Dask scheduler to run on.")
@@ -48,8 +49,8 @@ def command(
         if word.startswith("--") and word not in literal:
             name = word.partition("=")[0]
             context.fail(f"no such option: {name} (put -- before an argument like this)")
-    if csv and (json or each is None):
-        context.fail("--csv needs --each, and cannot go with --json")
+    if csv and json:
+        context.fail("--csv cannot go with --json")
     if cluster and (trace or each is None):
         context.fail("--cluster needs --each, and cannot go with --trace")
     if args and each is not None:
@@ -75,6 +76,13 @@ def command(
         sys.exit(
             int(not run_each(program.function(name), runner, flags.rows(each), format, say, size))
         )
+    elif csv:
+        from sutra.cli.each import write_table
+
+        returns = program.function(name).returns
+        if returns.name != "list" or not (columns := returns.args[0].columns):
+            context.fail("--csv needs --each, or a function that returns a list of structs")
+        write_table(columns, program.call(name, *args))
     elif call is None and not args and "main" not in program.functions:
         program.run()
         err(f"note: {file} has no main function")

@@ -73,6 +73,7 @@ TUPLE = Type("tuple")
 
 # The rest cannot be written in a program.
 TABLE = Type("table")
+CONDITION = Type("condition")  # on a table's cell
 PROBE = Type("probe")
 ENTRIES = Type("entries")  # anything that can be searched
 NOTHING = Type("nothing")  # the items of an empty literal

@@ -26,13 +26,13 @@ from sutra_runtime.memory.graph import Graph
 from sutra_runtime.probe.concepts import CONCEPTS
 from sutra_runtime.probe.folder import Saved
 from sutra_runtime.probe.probe import Probe
-from sutra_runtime.records.table import RESERVED, Table
 from sutra_runtime.stores.codebooks import StoredCodebook
 from sutra_runtime.stores.graphs import StoredGraph
 from sutra_runtime.stores.location import Location, is_database, is_url, location_of
 from sutra_runtime.stores.session import Session
 from sutra_runtime.substrate.external import ExternalSpace
 from sutra_runtime.substrate.names import ALIASES
+from sutra_runtime.tables.table import RESERVED, Table
 
 T = TypeVar("T")
 

@@ -11,6 +11,7 @@ from sutra.prelude import (  # noqa: F401
     patterns,
     probes,
     stores,
+    tables,
     text,
     truth,
 )

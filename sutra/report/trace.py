@@ -1,4 +1,4 @@
-"""A line for each snap and hop, to show where a chain went wrong."""
+"""A line for each snap, hop and link, to show where a chain went wrong."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,14 +23,24 @@ def _hop(start: Nodes, relation: str, end: Nodes) -> str:
     return f"hop {quote(relation)} from {nodes_text(start)} to {nodes_text(end)}"
 
 
+_LINES: dict[str, Any] = {
+    "snap": lambda _, match: [_snap(match)],
+    "hop": lambda args, end: [_hop(args[0], args[1], end)],
+    "link": lambda _, found: (f"link, {line}" for line in found.home.reasons()) if found else (),
+}
+
+
 def tracer(write: Callable[[str], object]) -> Watch:
     """For a program that is run a row at a time."""
 
     def watch(node: ir.Apply) -> Callable[[list[Any], Any], object] | None:
-        def tell(args: list[Any], result: Any) -> None:
-            line = _snap(result) if node.builtin.name == "snap" else _hop(args[0], args[1], result)
-            write(one_line(f"{node.span}: {line}"))
+        if not (lines := _LINES.get(node.builtin.name)):
+            return None
 
-        return tell if node.builtin.name in ("snap", "hop") else None
+        def tell(args: list[Any], result: Any) -> None:
+            for line in lines(args, result):
+                write(one_line(f"{node.span}: {line}"))
+
+        return tell
 
     return watch

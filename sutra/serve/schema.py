@@ -38,6 +38,7 @@ _RESULTS: dict[str, Schema] = {
     "fuzzy": {"type": "number", "minimum": -1, "maximum": 1},
     "bool": {"type": "boolean"},
     "string": _TEXT,
+    "condition": _TEXT,
     "void": _NULL,
     "match": _MATCH,
     **dict.fromkeys(("vector", "Axon"), _array(_NUMBER)),

@@ -31,6 +31,7 @@ from sutra_runtime.memory.codebook import Book, VectorList
 from sutra_runtime.memory.graph import Nodes
 from sutra_runtime.memory.matches import Match, Matches, Ranking
 from sutra_runtime.records.records import Records
+from sutra_runtime.tables.conditions import Condition
 
 MAX_OUTPUT = 100_000_000
 
@@ -113,6 +114,8 @@ def _plain(value: Any, backend: Backend | None) -> Any:
             return [_plain(item, backend) for item in value]
         case dict() | Versioned():
             return {key: _plain(item, backend) for key, item in value.items()}
+        case Condition():
+            return str(value)
         case Book():
             return value.listing()
     return value

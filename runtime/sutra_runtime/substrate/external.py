@@ -21,6 +21,8 @@ _TYPICAL = 256
 class ExternalSpace(Space):
     """The space of some vectors whose model is unknown, so that no text can be embedded in it."""
 
+    has_meanings = False
+
     def __init__(self, name: str, vectors: Floats, labels: Sequence[str] = ()) -> None:
         super().__init__(name, raw=True, stated_width=vectors.shape[1])
         self._vectors, self._labels = vectors, labels

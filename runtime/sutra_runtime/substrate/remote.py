@@ -3,7 +3,7 @@
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -130,4 +130,4 @@ class OpenAI(Remote):
         return [rows[place] for place in range(len(items))]
 
 
-APIS = {"ollama": Ollama, "openai": OpenAI}
+APIS: dict[str, Callable[[str, bool], Remote]] = {"ollama": Ollama, "openai": OpenAI}

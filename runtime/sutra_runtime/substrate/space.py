@@ -31,6 +31,7 @@ class Space(ABC):
 
     device: Any = None  # torch's, if this space's entries are to be searched there
     has_neighbourhoods = True  # whether like texts lie together, which an index depends on
+    has_meanings = True  # whether any text can be embedded, near to those that mean the same
 
     def __init__(self, name: str, raw: bool, stated_width: int | None) -> None:
         self.name = name
@@ -109,7 +110,7 @@ class Space(ABC):
 class RandomSpace(Space):
     """Classical hypervectors from each text's hash."""
 
-    has_neighbourhoods = False
+    has_neighbourhoods = has_meanings = False
 
     def __init__(self, name: str, raw: bool, width: int) -> None:
         super().__init__(name, raw, width)

@@ -1,11 +1,8 @@
-"""Finding a filler bound under a codebook's entry and unbound under its text, or the reverse.
-
-An entry is a little apart from its text's vector, and so the two have other masks.
-"""
+"""Finding vectors that are used in a way that would silently give noise."""
 
 from collections.abc import Iterator
 
-from sutra.check.origins import ANY, Key, Origins
+from sutra.check.origins import ANY, SCALED, SPELT, Key, Origins
 from sutra.core.diagnostics import Diagnostic
 
 
@@ -14,6 +11,18 @@ def _may_be(key: Key, other: Key) -> bool:
 
 
 def problems(origins: Origins) -> Iterator[Diagnostic]:
+    yield from _keys_that_differ(origins)
+    for span, marks in origins.misused.items():
+        if SPELT in marks:
+            title = "a table's cells are compared with a vector by meaning, and this is a spelling"
+            yield Diagnostic("bad-arguments", title, span, help="write `like(text)`")
+        if SCALED in marks:
+            title = "a vector's length is no weight"
+            yield Diagnostic("bad-arguments", title, span, help="write `like(text, weight: 5)`")
+
+
+def _keys_that_differ(origins: Origins) -> Iterator[Diagnostic]:
+    """An entry is a little apart from its text's vector, and so the two have other masks."""
     for (span, key), held in origins.unbound.items():
         mistaken = key._replace(is_entry=not key.is_entry)
         if held is None or ANY in held:  # it may have been packed anywhere, so only a name tells

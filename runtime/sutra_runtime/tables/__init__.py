@@ -1,0 +1,1 @@
+"""Tables: searching their rows field by field, and linking the rows of two."""
