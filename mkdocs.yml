@@ -21,6 +21,7 @@ nav:
       - graphs.md
       - records.md
       - tables.md
+      - linking.md
       - stores.md
       - learning.md
       - substrates.md

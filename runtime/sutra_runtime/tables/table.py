@@ -1,10 +1,11 @@
 """Tables: a record type from a header, and a codebook of the rows as records."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from sutra_runtime.core.arrays import Floats, Indices
+from sutra_runtime.core.arrays import Flags, Floats, Indices
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.matches import FALLBACK, Matches, Ranking, Search, rankings
@@ -15,7 +16,7 @@ from sutra_runtime.search.query import TWIN_COSINE
 from sutra_runtime.search.topk import Hits
 from sutra_runtime.substrate.space import Space
 from sutra_runtime.tables.columns import Column
-from sutra_runtime.tables.scoring import EXACT, NEAR, Asked, Best, Scorer
+from sutra_runtime.tables.scoring import EXACT, NEAR, Asked, Best, Fits, Scorer
 
 Wanted = Mapping[str, Asked]
 
@@ -24,6 +25,8 @@ RESERVED = ("exact", "k", "at_least")
 # Below this cosine, the nearest cell is usually just one that looks alike.
 CLOSE_IN_MEANING = 0.5
 _RIVALS = 64  # with so many rows that fit as well, more would tell nothing new
+# Two wordings of one thing differ in about this many ways, not in every component as noise does.
+_WAYS = 16
 
 
 class Table(Codebook):
@@ -67,44 +70,44 @@ class Table(Codebook):
         return _RowSearch(self, findings, wanted).matches()
 
     def _judged(self, best: Best, at_least: float) -> Findings:
-        (rows, scores), model = best.hits, noise_model(1, self.space.width)
-        evidence, meant, confirmed, soft = (np.zeros(scores.shape) for _ in range(4))
-        lowest: dict[Column, list[np.ndarray]] = {}  # each field's weighted fit, and its weight
-        for column, kind, weights, values, is_blank, _ in best.fits:
-            confirmed += (weights > 0) & ~is_blank
-            if kind == EXACT:
-                continue
-            soft += weights
-            if kind == NEAR:  # as if its scale were a standard deviation
-                evidence -= weights * (1 / np.maximum(values, 1e-30) - 1) / 2
-            else:
-                meant += weights * model.log_likelihood(values)
-            sums = lowest.setdefault(column, [np.zeros(scores.shape), np.zeros(scores.shape)])
-            sums[0] += weights * values * ~is_blank
-            sums[1] += weights * ~is_blank
-        asked = sum((each.weights > 0 for each in best.fits), np.zeros((len(scores), 1)))
-        # A row needs some cell that agrees. With only exact texts, those with the most are left.
-        needed = np.where(
-            soft > 0, 1, np.maximum((confirmed * (scores > -np.inf)).max(axis=1, keepdims=True), 1)
-        )
-        stands = (scores > -np.inf) & (confirmed >= np.minimum(needed, asked))
-        evidence = np.where(stands, evidence + meant, -1e300)
+        (rows, scores), texts = best.hits, [f for f in best.fits if f.kind not in (EXACT, NEAR)]
+        stands = _standing(best)
+        evidence = np.where(stands, sum(map(_evidence, best.fits), 0 * stands), -1e300)
         top = np.arange(len(scores)), evidence.argmax(axis=1)
-        shares = np.exp(evidence - evidence[top][:, None])
-        totals = np.where(stands, scores, 0) * np.maximum(asked, 1)
-        shares[np.abs(totals - totals[top][:, None]) < 1 - TWIN_COSINE] = 1  # cells that are twins
-        rivals = np.maximum((shares * stands).sum(axis=1) - 1, 0)
-        has_meaning = (
-            sum((w for _, kind, w, *_ in best.fits if kind not in (EXACT, NEAR)), 0 * asked)[:, 0]
-            > 0
-        )
-        confidence, verdict = decide(rivals, has_meaning * best.allowed * model.noise(meant[top]))
-        for fit, weight in lowest.values():
-            verdict[fit[top] < (at_least - 1e-6) * weight[top]] = Verdict.WEAK
+        shares = np.exp(evidence - evidence[top][:, None]) * stands
+        shares[top] = 0
+        rivals = np.maximum(shares.max(axis=1), np.count_nonzero(shares > TWIN_COSINE, axis=1))
+        model = noise_model(1, self.space.width)
+        meant: Any = sum(f.weights[:, 0] * model.log_likelihood(f.values[top]) for f in texts)
+        has_text = sum(f.weights[:, 0] for f in texts) > 0
+        confidence, verdict = decide(rivals, has_text * best.allowed * model.noise(meant))
+        for column in self.columns.values():
+            own = [f for f in best.fits if f.column is column and f.kind != EXACT]
+            over = (f.weights[:, 0] * (f.values[top] - at_least) * ~f.is_blank[top] for f in own)
+            verdict[sum(over, np.zeros(len(verdict))) < -1e-6] = Verdict.WEAK
         verdict[~stands[top]] = Verdict.EMPTY
-        return Findings(
-            rows[top], np.where(stands, scores, 0)[top], confidence * stands[top], verdict
-        )
+        scores = np.where(stands, scores, 0)
+        return Findings(rows[top], scores[top], confidence * stands[top], verdict)
+
+
+def _standing(best: Best) -> Flags:
+    """A row needs some cell that agrees. If only exact texts are asked, as many as any row has."""
+    is_listed = best.hits.scores > -np.inf
+    confirmed = sum(((f.weights > 0) & ~f.is_blank for f in best.fits), 0 * is_listed) * is_listed
+    is_graded = sum(f.weights for f in best.fits if f.kind != EXACT) > 0
+    needed = np.where(is_graded, 1, np.maximum(confirmed.max(axis=1, keepdims=True), 1))
+    asked = sum(f.weights > 0 for f in best.fits)
+    stands: Flags = is_listed & (confirmed >= np.minimum(needed, asked))
+    return stands
+
+
+def _evidence(fits: Fits) -> np.ndarray | float:
+    """The log likelihood of each row, by one field."""
+    if fits.kind == EXACT:
+        return 0
+    if fits.kind == NEAR:  # as if its scale were a standard deviation
+        return -fits.weights * (1 / np.maximum(fits.values, 1e-30) - 1) / 2
+    return fits.weights * noise_model(1, _WAYS).log_likelihood(np.minimum(fits.values, TWIN_COSINE))
 
 
 class _RowSearch(Search):
