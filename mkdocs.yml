@@ -19,6 +19,7 @@ nav:
       - serving.md
       - memory.md
       - graphs.md
+      - questions.md
       - records.md
       - tables.md
       - linking.md

@@ -2,11 +2,15 @@
 
 import json
 import subprocess
+import sys
 import time
+from collections import defaultdict
+from itertools import product
 
-from common import EXAMPLES, SUTRA, Bench, header, row
+from common import EXAMPLES, SUTRA, Bench, header, row, share
+from timing import Command, columns, compare
 
-COLUMNS = "question", "topic", "path", "answers"
+COLUMNS = "question", "answers"
 OUTCOMES = "right", "wrong", "not_found"
 
 
@@ -62,6 +66,51 @@ def metaqa(bench):
             *(f"{report[o]:.2%}" for o in OUTCOMES),
             f"{report['seconds']:.1f}",
         )
+    print()
+    columns()
+    flags = (f"--source={source}" for source in sources)
+    ours = Command(SUTRA, "run", EXAMPLES / "questions.su", "who directed [Jaws]", *flags)
+    job = f"a second run, with {len(solved):,} solved questions"
+    compare(job, ours, "`import torch`", Command(sys.executable, "-c", "import torch"), repeats=3)
+
+
+def made_up(bench):
+    """Graphs with many relations, whose test asks for paths that no solved question shows."""
+    header("relations", "solved", "paths never taught", "right", "wrong", "not found", "seconds")
+    words = [word for word in bench.lemmas() if word.isalpha() and len(word) > 4]
+    for count, solved in ((13, 2000), (400, 800), (400, 4000)):
+        rng = bench.random
+        kinds = ["_".join(rng.sample(words, rng.choice([1, 2]))) for _ in range(count)]
+        shares = [1 / (1 + rank) ** 0.8 for rank in range(count)]
+        nodes = ["_".join(rng.sample(words, 2)) for _ in range(3000)]
+        edges = {node: defaultdict(set) for node in nodes}
+        for node, _ in product(nodes, range(4)):
+            edges[node][rng.choices(kinds, shares)[0]].add(rng.choice(nodes))
+        rows = [walked(rng, edges, rng.choice(nodes)) for _ in range(solved + 500)]
+        lines = [f"{s}\t{r}\t{o}" for s in nodes for r, own in edges[s].items() for o in own]
+        report = evaluate(
+            EXAMPLES / "questions.su",
+            table(bench, "asked.tsv", rows[solved:]),
+            "answers",
+            f"--source=Movies={bench.write('graph.tsv', lines)}",
+            f"--source=Solved={table(bench, 'solved.tsv', rows[:solved])}",
+        )
+        taught = {each["path"] for each in rows[:solved]}
+        unseen = share(each["path"] not in taught for each in rows[solved:])
+        outcomes = (f"{report[outcome]:.1%}" for outcome in OUTCOMES)
+        row(count, f"{solved:,}", unseen, *outcomes, f"{report['seconds']:.0f}")
+
+
+def walked(rng, edges, topic):
+    """A question that names the relations of a random walk, with no brackets."""
+    text, here, path = topic, {topic}, []
+    for _ in range(rng.choice([2, 3])):
+        path.append(kind := rng.choice(sorted(edges[rng.choice(sorted(here))])))
+        here = {target for node in here for target in edges[node].get(kind, ())}
+        is_after = rng.random() < 0.5 and not text.startswith("the ")
+        text = f"{text} 's {kind}" if is_after else f"the {kind} of {text}"
+    question = f"{rng.choice(['what is', 'name', 'tell me'])} {text} ?"
+    return {"question": question, "answers": "|".join(here), "path": tuple(path)}
 
 
 def router(bench):
@@ -82,4 +131,4 @@ def router(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, {section.__name__: section for section in (metaqa, router)}).run()
+    Bench(__doc__, {section.__name__: section for section in (metaqa, made_up, router)}).run()

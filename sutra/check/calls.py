@@ -10,7 +10,7 @@ from sutra.core.diagnostics import Diagnostic
 from sutra.core.source import Span
 from sutra.core.types import ERROR, MATCH, NOTHING, STRING, TUPLE, VARIABLES, VOID, Type
 from sutra.ir import nodes as ir
-from sutra.ir.operations import REQUIRED, Builtin, Param
+from sutra.ir.operations import REQUIRED, Builtin, Param, internal
 from sutra.prelude import PRELUDE
 from sutra.syntax import tree as ast
 from sutra_runtime.faults import Fault, did_you_mean, listing
@@ -103,9 +103,9 @@ def _fit(builtin: Builtin, slots: Slots, span: Span, on_demand: bool) -> _Fit:
         wanted = _fill(param.type, variables)
         if value is None:
             args.append(constant(param.default, wanted, span))
-        elif found := attempt(value, wanted, on_demand):
-            args.append(found[0])
-            cost += found[1]
+        elif fitted := attempt(value, wanted, on_demand):
+            args.append(fitted[0])
+            cost += fitted[1]
         elif param.embeds and value.type == STRING:
             args.append(apply(PRELUDE["embed"][0], [value], value.span))
             cost += ON_DEMAND
@@ -161,7 +161,16 @@ def call_builtin(
     if best.builtin.writes and (book := best.args[0].book) and not book.writable:
         cx.report(Diagnostic.of(read_only(book.name), span))
     result = apply(best.builtin, best.args, span, best.returns)
+    if best.builtin.may_miss:
+        return apply(internal(found, [best.returns], best.returns), [result], span)
     return result._replace(expr=ir.Print(result.expr)) if best.builtin.prints else result
+
+
+def found(outcome: object) -> object:
+    """The result of a builtin that `may_miss`, if it has one."""
+    if isinstance(outcome, Fault):
+        raise outcome
+    return outcome
 
 
 def _verify(cx: Context, fit: _Fit) -> None:

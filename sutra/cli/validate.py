@@ -35,7 +35,7 @@ def command(
     with reporting(UsageError):
         spaces = [open_space(name, trust_remote_code=trust_remote_code) for name in names]
     own_words = files.read_words(words) if words else []
-    own_triples = files.read_triples(triples) if triples else None
+    own_triples = files.read_triples(triples)[:3] if triples else None
     for path, rows in ((words, own_words), (triples, own_triples and own_triples[0])):
         if path and not rows:
             raise Fault("empty", f"{path} has nothing in it")

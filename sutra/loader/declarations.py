@@ -36,7 +36,10 @@ from sutra_runtime.tables.table import RESERVED, Table
 
 T = TypeVar("T")
 
-_OPTIONS = {"codebook": ("text", "label", "combine"), "graph": ("subject", "relation", "object")}
+_OPTIONS = {
+    "codebook": ("text", "label", "combine"),
+    "graph": ("subject", "relation", "object", "weight"),
+}
 
 
 def load(

@@ -10,6 +10,7 @@ from sutra.prelude import (  # noqa: F401
     numbers,
     patterns,
     probes,
+    questions,
     stores,
     tables,
     text,

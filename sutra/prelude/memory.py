@@ -132,6 +132,12 @@ def entry(book: Codebook, label: list[str]) -> Floats:
     return book.vectors(book.ids(label))
 
 
+builtin(
+    ".only()",
+    {"book": CODEBOOK, "labels": list_of(STRING)},
+    ENTRIES,
+    "Those of these labels that are entries, as a place to search.",
+)(lambda book, labels: book.only(labels))
 builtin("length", {"items": CODEBOOK}, INT)(lambda book: len(book.entries.ids))
 
 

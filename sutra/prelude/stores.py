@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sutra.core.types import BOOL, CODEBOOK, GRAPH, STRING, VECTOR, VOID, list_of
-from sutra.ir.operations import Topic
+from sutra.core.types import BOOL, CODEBOOK, GRAPH, NUMBER, STRING, VECTOR, VOID, list_of
+from sutra.ir.operations import Param, Topic
 from sutra_runtime.core.arrays import Floats
 from sutra_runtime.memory.codebook import Codebook, read_only
 from sutra_runtime.memory.graph import Graph
@@ -23,10 +23,11 @@ def _stored(book: Codebook, is_graph: bool) -> Any:
     return book
 
 
-@builtin(".add()", _EDGE, VOID, writes=True)
-def add_edge(graph: Graph, subject: str, relation: str, object: str) -> None:
-    """Add an edge and its nodes. One that is there changes nothing."""
-    _stored(graph, is_graph=True).add([(subject, relation, object)])
+@builtin(".add()", {**_EDGE, "weight": Param(NUMBER, None, named=True)}, VOID, writes=True)
+def add_edge(graph: Graph, subject: str, relation: str, object: str, weight: float | None) -> None:
+    """Add an edge and its nodes. One that is there keeps its weight, unless it is given one."""
+    weights = None if weight is None else [weight]
+    _stored(graph, is_graph=True).add([(subject, relation, object)], weights)
 
 
 @builtin(".add()", _ENTRY, VOID, writes=True)

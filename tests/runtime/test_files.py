@@ -29,7 +29,7 @@ def saved(tmp_path):
     ],
 )
 def test_triples_in_any_form(saved, text):
-    assert files.read_triples(saved(text)) == TRIPLES
+    assert files.read_triples(saved(text))[:3] == TRIPLES
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_triples_in_any_form(saved, text):
 )
 def test_no_row_of_data_is_dropped_or_changed(saved, text):
     rows = [tuple(line.split("\t")) for line in text.splitlines()]
-    assert list(zip(*files.read_triples(saved(text)), strict=True)) == rows
+    assert list(zip(*files.read_triples(saved(text))[:3], strict=True)) == rows
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ KNOWS = [("Ann", "knows", "Bob"), ("Bob", "likes", "Cy")]
     ],
 )
 def test_the_edge_lists_of_other_tools(saved, text, edges):
-    assert list(zip(*files.read_triples(saved(text)), strict=True)) == edges
+    assert list(zip(*files.read_triples(saved(text))[:3], strict=True)) == edges
 
 
 @pytest.mark.parametrize(
@@ -140,8 +140,6 @@ def test_the_edge_lists_of_other_tools(saved, text, edges):
         ("from,to,airline\nOSL,HEL,Finnair\n", "cannot tell the subject"),
         ("a,b|r,s|c\nd,e|r,s|f\n", "separated by commas or by bars"),
         ('"a""b"\tr\t"Heroes"\nc\tr\td\n', "the quotes here may"),
-        ('<x:a> <x:r> "b" .\n', "is RDF"),
-        ("@prefix x: <http://x/> .\nx:a x:r x:b .\n", "is RDF"),
         ('<?xml version="1.0"?>\n<graphml>\n', "is XML"),
         ("Zürich,in,CH\n".encode() + b"Caf\xe9,in,FR\n", "line 2: .* UTF-8"),
         ("Москва,in,RU\n".encode("cp1251"), "line 1: .* UTF-8"),
@@ -155,7 +153,7 @@ def test_a_graph_with_two_readings_is_refused(saved, text, message):
 def test_a_graph_may_name_its_columns(saved):
     path = saved("from,to,airline\nOSL,HEL,Finnair\n")
     names = {"subject": "from", "relation": "airline", "object": "to"}
-    assert files.read_triples(path, names) == (["OSL"], ["Finnair"], ["HEL"])
+    assert files.read_triples(path, names) == (["OSL"], ["Finnair"], ["HEL"], None)
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_tables_and_graphs(writer, tmp_path):
             (
                 chance.choice([[], ["head", "relation", "tail"]]),
                 edges,
-                lambda: files.read_triples(path),
+                lambda: files.read_triples(path)[:3],
             ),
         ):
             WRITERS[writer](path, names, rows)

@@ -8,7 +8,7 @@ import pytest
 
 import sutra
 from sutra_runtime.faults import Fault, SutraWarning
-from sutra_runtime.tables.quantities import Quantities
+from sutra_runtime.files.quantities import Quantities
 
 
 @pytest.fixture

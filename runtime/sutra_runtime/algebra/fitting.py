@@ -1,8 +1,8 @@
-"""Closed-form fits from labelled vectors. Axes: n examples, d components, c classes."""
+"""Fits from labelled vectors. Axes: n examples, d components, c classes."""
 
 import numpy as np
 
-from sutra_runtime.core.arrays import Floats, Indices, dots
+from sutra_runtime.core.arrays import Doubles, Flags, Floats, Indices, dots
 
 
 def _shrunk(spread: Floats, freedom: int) -> Floats:
@@ -43,3 +43,26 @@ def ridge(vectors: Floats, targets: Floats) -> tuple[Floats, Floats]:
     spread = _shrunk(vectors.T @ vectors / np.float32(len(vectors)), len(vectors))
     weights = linalg.solve(spread, vectors.T @ targets / np.float32(len(vectors)), assume_a="pos")
     return weights, targets.mean(axis=0)
+
+
+def choice_weights(features: Floats, is_offered: Flags, chosen: Indices, prior: Doubles) -> Doubles:
+    """Weights (f,) under which a softmax over each trial's options (n, options, f) picks `chosen`.
+
+    With few trials they stay near the `prior`.
+    """
+    from scipy import optimize
+
+    picked = features[np.arange(len(chosen)), chosen].sum(axis=0, dtype=np.float64)
+    flat = features.reshape(-1, len(prior))
+
+    def loss(weights: Doubles) -> tuple[float, Doubles]:
+        logits = (flat @ weights.astype(np.float32)).reshape(is_offered.shape)
+        logits[~is_offered] = -np.inf
+        shares = np.exp(logits - (top := logits.max(axis=1, keepdims=True)))
+        shares /= (totals := shares.sum(axis=1, keepdims=True))
+        misfit = (top + np.log(totals)).sum(dtype=np.float64) - picked @ weights
+        apart = weights - prior
+        return misfit + 2 * apart @ apart, shares.ravel() @ flat - picked + 4 * apart
+
+    best: Doubles = optimize.minimize(loss, prior, jac=True, method="L-BFGS-B", tol=1e-5).x
+    return best

@@ -22,20 +22,22 @@ class Kind(Enum):
     PARQUET = auto()
     ARRAYS = auto()
     WORD_VECTORS = auto()  # as GloVe and word2vec write them
+    RDF = auto()
 
 
 _BINARY = {".xlsx": Kind.SHEET, ".xlsm": Kind.SHEET, ".parquet": Kind.PARQUET, ".npz": Kind.ARRAYS}
-_JSON = {".json": Kind.JSON, ".jsonl": Kind.JSON_LINES, ".ndjson": Kind.JSON_LINES}
+_TEXTS = {".json": Kind.JSON, ".jsonl": Kind.JSON_LINES, ".ndjson": Kind.JSON_LINES}
+_TEXTS |= dict.fromkeys((".nt", ".nq", ".ttl", ".trig", ".n3"), Kind.RDF)
 _NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 _VECTOR = re.compile(rf"(?=.*\d\.\d)\S+(?: {_NUMBER}){{3,}} *")
 _TERM = r"(?:<[^<>\s]*:[^<>\s]*>|_:\S+)"
+_RDF = rf"(?:@prefix|@base|PREFIX|BASE) .*<.*>\s*\.?$|{_TERM}\s+{_TERM}\s+\S.*\.\s*$"
 # What Sutra does not read: by suffix, and by a line near the start.
 _FOREIGN = {
-    "RDF": (
-        ".nt .nq .ttl .trig .n3 .rdf .owl",
-        rf"@(?:prefix|base) .*>\s*\.|{_TERM}\s+{_TERM}\s+\S.*\.\s*$",
+    "XML or HTML": (
+        ".xml .rdf .owl .html .htm .graphml .gexf",
+        r"<\?xml |(?i:<!doctype |<html[ >].*<)",
     ),
-    "XML or HTML": (".xml .html .htm .graphml .gexf", r"<\?xml |(?i:<!doctype |<html[ >].*<)"),
     "YAML": (".yaml .yml", r"%YAML "),
     "a file of settings": (".toml .ini", None),
     "a graph in a format of its own": (
@@ -75,7 +77,7 @@ def open_file(path: Path, streamed: bool = False) -> File:
         if not more:
             break
         opening += more
-    kind = _JSON.get(suffix) or _by_content(path, _filled(opening))
+    kind = _TEXTS.get(suffix) or _by_content(path, _filled(opening))
     return File(path, kind, streamed, opening, chain(opening, lines), pause)
 
 
@@ -104,6 +106,8 @@ def _by_content(path: Path, filled: list[str]) -> Kind:
         is_each = len(filled) > 1 and all(line[0] + line[-1] == "[]" for line in filled)
         if is_each or re.match(r'\[\s*(?:\{\s*"|\[|"(?:[^"\\]|\\.)*"\s*[],])', start):
             return Kind.JSON_LINES if is_each else Kind.JSON
+    if any(re.match(_RDF, line[:2000]) for line in filled[:5]):
+        return Kind.RDF
     for what, (_, pattern) in _FOREIGN.items():
         if pattern and any(re.match(pattern, line[:2000]) for line in filled[:5]):
             raise _foreign(path, what)
@@ -114,5 +118,5 @@ def _by_content(path: Path, filled: list[str]) -> Kind:
 
 
 def _foreign(path: Path, what: str) -> SetupFault:
-    help = "save it as text, CSV, TSV, JSON, Parquet or .xlsx"
+    help = "save it as text, CSV, TSV, JSON, Parquet or .xlsx; or if it is RDF, as Turtle"
     return SetupFault("bad-file", f"{path} is {what}, which Sutra does not read", help)

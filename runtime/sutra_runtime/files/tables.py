@@ -52,6 +52,9 @@ def read_cells(file: File, wanted: Sequence[str] = ()) -> Cells:
             return Cells(parquet_rows(file.path), is_headed=True)
         case Kind.JSON | Kind.JSON_LINES:
             return Cells(json_rows(file))
+        case Kind.RDF:
+            title = f"{file.path} is RDF, not rows of cells"
+            raise SetupFault("bad-file", title, "declare it as a graph")
     help = "vectors are declared as a codebook, with no columns named"
     raise SetupFault("bad-file", f"{file.path} holds vectors, not rows of cells", help)
 

@@ -1,5 +1,6 @@
 """Graphs' files: triples or pairs of nodes, with a header or without."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,9 +13,12 @@ from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.files import delimited
 from sutra_runtime.files.grids import Grid, grid_of, is_filler
 from sutra_runtime.files.kinds import File, Kind, open_file
+from sutra_runtime.files.quantities import Quantities
+from sutra_runtime.files.rdf import read_rdf
 from sutra_runtime.files.tables import (
     HEADER_WITHIN,
     Cells,
+    Row,
     extent,
     ragged,
     read_cells,
@@ -24,8 +28,8 @@ from sutra_runtime.files.tables import (
 )
 from sutra_runtime.files.text import Record, peeked
 
-Triples = tuple[list[str], list[str], list[str]]
 PARTS = "subject", "relation", "object"
+WEIGHT = "weight"
 EDGE = "edge"  # the relation, where a file has none
 
 # What other tools call these columns, in letters and digits alone. An earlier name wins.
@@ -43,6 +47,13 @@ _NAMES = [
 _ATTRIBUTES = ("id", "key", "weight", "label", "type", "timeset", "timestamp", "time", "date")
 _NUMBER = re.compile(r"[-+]?(?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?|\{.*\}")
 _HEADERS = "`subject,relation,object` (in the file's order), or `source,target,weight`"
+
+
+class EdgeList(NamedTuple):
+    subjects: list[str]
+    relations: list[str]
+    objects: list[str]
+    weights: list[float] | None = None  # NaN for a cell that is not one number
 
 
 class _Columns(NamedTuple):
@@ -75,17 +86,20 @@ def _cells(file: File) -> Cells:
     return read_cells(file)
 
 
-def read_triples(path: Path, names: Mapping[str, str] | None = None) -> Triples:
-    """Subjects, relations and objects. `names` gives the columns of some of `PARTS`."""
+def read_triples(path: Path, names: Mapping[str, str] | None = None) -> EdgeList:
+    """`names` gives the columns of some of `PARTS`, or of the weight."""
     if names:
         wanted = [names.get(part, part) for part in PARTS if part in names or part != "relation"]
-        rows = (r._replace(header=wanted, values=r.wanted) for r in read_table(path, wanted))
-        grid = grid_of(path, rows)
+        weight = names.get(WEIGHT)
+        rows = read_table(path, [*wanted, *filter(None, [weight])])
+        grid = grid_of(path, (_picked(row, weight is None) for row in rows))
         return _triples(grid, 0, 1 if len(wanted) == 3 else None, len(wanted) - 1)
-    source = _cells(open_file(path))
+    if (file := open_file(path)).kind is Kind.RDF:
+        return EdgeList(*read_rdf(file))
+    source = _cells(file)
     opening, rest = peeked(source.rows, HEADER_WITHIN)
     if not opening:
-        return [], [], []
+        return EdgeList([], [], [])
     if source.is_headed or not all(isinstance(cells, list) and cells for _, cells in opening):
         return _by_names(
             grid_of(path, table_rows(path, source._replace(rows=chain(opening, rest)), []))
@@ -99,6 +113,15 @@ def read_triples(path: Path, names: Mapping[str, str] | None = None) -> Triples:
     ]
     headers = [str(grid.cells[i][0]) for i in kept]
     return _by_names(Grid(path, grid.lines[1:], headers, [grid.cells[i][1:] for i in kept]))
+
+
+def _picked(row: Row, may_have_weight: bool) -> Row:
+    """Only the wanted cells, and last the weight, which may be found by its usual name."""
+    cells = row.wanted
+    if may_have_weight:
+        weights = (cell for name, cell in row.cells.items() if _bare(name) == WEIGHT)
+        cells = [*cells, next(weights, "")]
+    return row._replace(header=[*"abc"[: len(cells) - 1], WEIGHT], values=cells)
 
 
 def _start(opening: list[Record]) -> int:
@@ -182,10 +205,10 @@ def _has_header(grid: Grid) -> bool:
     return False
 
 
-def _by_names(grid: Grid) -> Triples:
+def _by_names(grid: Grid) -> EdgeList:
     subject, relations, object = _named(grid.headers)
     if not grid.lines:
-        return [], [], []
+        return EdgeList([], [], [])
     columns = listing(map(quote, grid.headers))
     help = f'name them, as in `(subject: "a", relation: "b", object: "c")`, or use {_HEADERS}'
     unclear = f"{grid.path}: cannot tell the subject, relation and object among {columns}"
@@ -205,20 +228,23 @@ def _by_names(grid: Grid) -> Triples:
             and not _are_numbers(grid.texts(i))
         ):
             raise Fault("bad-file", unclear, help)
-    triples = _triples(grid, subject, relation, object)
+    edges = _triples(grid, subject, relation, object)
     for column in kinds:
         for i in (i for i, kind in enumerate(grid.texts(column)) if kind.lower() == "undirected"):
-            for part, name in zip(triples, [part[i] for part in triples[::-1]], strict=True):
-                part.append(name)
-    return triples
+            edges.subjects.append(edges.objects[i])
+            edges.relations.append(edges.relations[i])
+            edges.objects.append(edges.subjects[i])
+            if edges.weights:
+                edges.weights.append(edges.weights[i])
+    return edges
 
 
-def _by_position(grid: Grid, is_sure: bool) -> Triples:
+def _by_position(grid: Grid, is_sure: bool) -> EdgeList:
     if len(grid.cells) < 3:
         if len(grid.cells) < 2:
             raise bad_line(grid.path, grid.lines[0], "a graph has two or three columns, not one")
         return _triples(grid, 0, None, 1)
-    subjects, relations, objects = triples = _triples(grid, 0, 1, 2)
+    subjects, relations, objects, _ = triples = _triples(grid, 0, 1, 2)
     firsts, middles, are_weights = set(subjects), set(relations), _are_numbers(objects)
     are_nodes = 4 * len(middles & firsts) > len(middles) and (
         are_weights or max(len(set(objects)), len(firsts) / 20) < len(middles)
@@ -234,7 +260,7 @@ def _by_position(grid: Grid, is_sure: bool) -> Triples:
     return triples
 
 
-def _triples(grid: Grid, subject: int, relation: int | None, object: int) -> Triples:
+def _triples(grid: Grid, subject: int, relation: int | None, object: int) -> EdgeList:
     """A list of objects gives an edge to each."""
     if any(isinstance(cell, list) for cell in grid.cells[object]):
         targets = [c if isinstance(c, list) else [c] for c in grid.cells[object]]
@@ -250,4 +276,17 @@ def _triples(grid: Grid, subject: int, relation: int | None, object: int) -> Tri
     )
     if blanks := [part.index("") for part in triples if "" in part]:
         raise bad_line(grid.path, grid.lines[min(blanks)], "a subject, relation or object is empty")
-    return triples
+    names = enumerate(map(_bare, grid.headers))
+    column = next((i for i, n in names if n == WEIGHT and i not in (subject, object)), None)
+    return EdgeList(*triples, None if column is None else _weights(grid.texts(column)))
+
+
+def _weights(cells: list[str]) -> list[float] | None:
+    """A blank one is 1."""
+    if not any(cells):
+        return None
+    try:
+        values = Quantities(WEIGHT, cells).values.tolist()
+    except Fault:  # it is an error only when a weight is asked for
+        values = [math.nan] * len(cells)
+    return [value if cell else 1.0 for cell, value in zip(cells, values, strict=True)]

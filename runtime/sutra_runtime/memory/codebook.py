@@ -16,7 +16,7 @@ from sutra_runtime.core import cache, hashing
 from sutra_runtime.core.arrays import Floats, Indices, blocks, distinct, lengths, unit
 from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
-from sutra_runtime.memory.mentions import Mentions
+from sutra_runtime.memory.mentions import Mentions, Spellings
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.hnsw import Hnsw
 from sutra_runtime.search.judge import SURE
@@ -158,7 +158,11 @@ class Entries:
 
     @property
     def comparison(self) -> Comparison | None:
-        return self.book.comparison if self.view == MEANING else None
+        if self.view != MEANING or not (compare := self.book.comparison):
+            return None
+        if len(self.ids) == len(self.book.labels):
+            return compare
+        return lambda queries: tuple(each[:, self.ids] for each in compare(queries))  # type: ignore[return-value]
 
     @cached_property
     def is_plain(self) -> bool:
@@ -236,10 +240,22 @@ class Codebook(Book):
     def has(self, label: str) -> bool:
         return label in self.positions
 
+    def _by_id(self) -> dict[int, str]:
+        return dict(zip((ids := self.entries.ids).tolist(), self.names(ids), strict=True))
+
     @cached_property
     def mentions(self) -> Mentions:
         """Gives the ids of the entries that a text names."""
-        return Mentions(dict(zip((ids := self.entries.ids).tolist(), self.names(ids), strict=True)))
+        return Mentions(self._by_id())
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        """Gives the parts of a text that name an entry, perhaps with a slip."""
+        return Spellings(self._by_id())
+
+    def only(self, labels: Sequence[str]) -> Entries:
+        """Those of these that are entries."""
+        return Entries(self, distinct(self.ids([*filter(self.has, labels)])))
 
     def ids(self, labels: Sequence[str]) -> Indices:
         known = self.positions

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.core.arrays import Flags, Floats, Indices, dots, unit
-from sutra_runtime.memory.graph import Graph, Nodes
-from sutra_runtime.memory.matches import Matches, unjudged
-from sutra_runtime.memory.rank import check_k
+from sutra_runtime.core.arrays import Flags, Floats, dots, unit
+from sutra_runtime.memory.graph import Graph
 from sutra_runtime.search.planner import search
 from sutra_runtime.search.query import TWIN_COSINE, Excluding
 from sutra_runtime.search.topk import Hits
@@ -32,9 +30,12 @@ class Study(NamedTuple):
 
     @property
     def beats_chance(self) -> bool:
-        hits, expected = int(self.hits.sum()), self.chance * len(self.hits)
-        fewer = (k * math.log(expected) - expected - math.lgamma(k + 1) for k in range(hits))
-        return 1 - sum(map(math.exp, fewer)) < _BY_CHANCE
+        return is_beyond_chance(int(self.hits.sum()), self.chance * len(self.hits))
+
+
+def is_beyond_chance(hits: int, expected: float) -> bool:
+    fewer = (k * math.log(expected) - expected - math.lgamma(k + 1) for k in range(hits))
+    return 1 - sum(map(math.exp, fewer)) < _BY_CHANCE
 
 
 def _nearest(graph: Graph, points: Floats, sources: Floats, k: int) -> Hits:
@@ -43,13 +44,11 @@ def _nearest(graph: Graph, points: Floats, sources: Floats, k: int) -> Hits:
 
 
 def study(graph: Graph, relation: str) -> Study:
-    if relation not in graph.studies:
-        graph.studies[relation] = _study(graph, *graph.adjacency(relation))
-    found: Study = graph.studies[relation]
-    return found
+    return graph.derived(_study, relation)
 
 
-def _study(graph: Graph, offsets: Indices, targets: Indices) -> Study:
+def _study(graph: Graph, relation: str) -> Study:
+    offsets, targets = graph.adjacency(relation)
     vectors, count, size = graph.entries.collection.vectors, len(targets), len(graph.labels)
     sources = np.arange(size).repeat(np.diff(offsets))
     arrivals = np.bincount(targets, minlength=size)
@@ -72,25 +71,6 @@ def _study(graph: Graph, offsets: Indices, targets: Indices) -> Study:
     return Study(count, np.array(hits), total / count, consistency, float(chance))
 
 
-def _is_known(graph: Graph, relation: str) -> bool:
-    """Only a store may lack a relation."""
-    return bool(len(graph.having(relation).ids))
-
-
 def consistency(graph: Graph, relation: str) -> float:
-    return study(graph.still(), relation).consistency if _is_known(graph, relation) else 0.0
-
-
-def predict(nodes: Nodes, relation: str, k: int) -> tuple[Matches, ...]:
-    """The k other nodes nearest to one set's mean plus the relation's displacement."""
-    check_k(k)
-    if (home := nodes.home) is None or not _is_known(home, relation) or not len(nodes.ids):
-        return ()
-    if not (known := study(graph := home.still(), relation)).beats_chance:
-        return ()
-    start = home.vectors(nodes.ids).mean(axis=0, keepdims=True)
-    (best,), (cosines,) = _nearest(graph, start + known.displacement, start, k + len(nodes.ids))
-    own = graph.ids([*filter(graph.has, home.names(nodes.ids))])
-    new = np.flatnonzero(np.isfinite(cosines) & ~np.isin(best, own))[:k]
-    ids = home.ids(graph.names(best[new]))
-    return tuple(unjudged(home.entries, ids, cosines[new], known.accuracy).split())
+    """Only a store may lack the relation."""
+    return study(graph, relation).consistency if len(graph.having(relation).ids) else 0.0

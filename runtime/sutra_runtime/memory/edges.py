@@ -26,17 +26,18 @@ def read_edges(path: Path, names: Mapping[str, str] | None = None) -> Edges:
             raise Fault("bad-file", f"{path} changed while it was being read")
         with draft.open("wb") as file:
             np.save(file, edges.triples)
+            np.save(file, () if edges.weights is None else edges.weights)
             file.write(json.dumps(edges[:2]).encode())
 
     try:
         if os.path.isfile(path) and _WORTH_KEEPING <= path.stat().st_size <= files.MAX_FILE:  # noqa: PTH113
             content = cache.checksum(path)
             with cache.built(
-                cache.folder("graphs") / f"{content}{path.suffix.lower()[:9]}.edges", write
+                cache.folder("graphs") / f"{content}{path.suffix.lower()[:9]}.graph", write
             ).open("rb") as file:
-                triples = np.load(file)
+                triples, weights = np.load(file), np.load(file)
                 nodes, relations = json.loads(file.read())
-            return Edges(nodes, relations, triples)
+            return Edges(nodes, relations, triples, weights if len(weights) else None)
     except (OSError, Fault) as error:
         if getattr(error, "code", "cache") != "cache":  # a graph can do without the cache
             raise

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from xxhash import xxh3_128_hexdigest
 
-from sutra_runtime.core import footprint
-from sutra_runtime.core.arrays import Flags, Indices, distinct, ranges
+from sutra_runtime.core import footprint, hashing
+from sutra_runtime.core.arrays import Doubles, Flags, Indices, distinct, ranges, run_starts
 from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.faults import Fault, did_you_mean, listing, quote
 from sutra_runtime.memory.codebook import Book, Codebook, Entries
@@ -17,7 +18,10 @@ from sutra_runtime.memory.learned import NearestExample
 from sutra_runtime.search.query import SAME_COSINE
 from sutra_runtime.substrate.space import Space
 
+T = TypeVar("T")
+
 BACKWARDS = "~"
+_FEW = 48  # nodes
 _BYTES_A_NODE = 40  # of a set, while it is worked on
 
 
@@ -25,16 +29,22 @@ class Edges(NamedTuple):
     nodes: list[str]  # sorted, as the relations are
     relations: list[str]
     triples: np.ndarray  # (3, edges)
+    weights: Doubles | None = None  # NaN where the file does not give one number
 
 
-def number(subjects: Sequence[str], relations: Sequence[str], objects: Sequence[str]) -> Edges:
+def number(
+    subjects: Sequence[str],
+    relations: Sequence[str],
+    objects: Sequence[str],
+    weights: Sequence[float] | None = None,
+) -> Edges:
     nodes, kinds = sorted({*subjects, *objects}), sorted(set(relations))
     ids, codes = (dict(zip(names, range(len(names)), strict=True)) for names in (nodes, kinds))
     columns = (ids, subjects), (codes, relations), (ids, objects)
     rows = [
         np.fromiter(map(table.__getitem__, names), np.intp, len(names)) for table, names in columns
     ]
-    return Edges(nodes, kinds, np.stack(rows))
+    return Edges(nodes, kinds, np.stack(rows), None if weights is None else np.array(weights))
 
 
 class Graph(Codebook):
@@ -43,10 +53,12 @@ class Graph(Codebook):
     def __init__(self, name: str, edges: Edges, space: Space) -> None:
         super().__init__(name, edges.nodes, space)
         self._codes = {relation: code for code, relation in enumerate(edges.relations)}
-        self._edges = edges.triples
+        self.triples, self._weights = edges.triples, edges.weights
+        self._weights_along: dict[str, Doubles] = {}
+        self._views: dict[str, tuple[memoryview, memoryview]] = {}
         self._adjacency: dict[str, tuple[Indices, Indices]] = {}
         self._having: dict[str, Nodes] = {}
-        self.studies: dict[str, Any] = {}  # kept here by `displacement.study`
+        self._derived: dict[object, Any] = {}
 
     @cached_property
     def relations(self) -> Codebook:
@@ -58,6 +70,72 @@ class Graph(Codebook):
     def still(self) -> Graph:
         """The graph as it is now, in a form that does not change."""
         return self
+
+    def own(self, nodes: Nodes) -> Nodes:
+        """It raises unless they are its nodes."""
+        return nodes if nodes.home is self else nodes | Nodes.one_set(self, nodes.ids[:0])
+
+    def still_ids(self, nodes: Nodes) -> Indices:
+        """One set's ids in `still()`, without those that are gone."""
+        ids = self.own(nodes).ids
+        return self.still().only(self.names(ids)).ids if self.changes else ids
+
+    def derived(self, make: Callable[..., T], *args: object) -> T:
+        """`make(graph, *args)` for the graph as it is now, which is made once."""
+        kept = (graph := self.still())._derived
+        if (make, args) not in kept:
+            kept[make, args] = make(graph, *args)
+        made: T = kept[make, args]
+        return made
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of its names and its edges, in whatever order they were given."""
+        edges = np.ascontiguousarray(self.triples.T[np.lexsort(self.triples)])
+        return hashing.fingerprint([*self.labels, "", *self._codes, xxh3_128_hexdigest(edges.data)])
+
+    def reached(self, start: Indices, path: Sequence[str], returning: bool = True) -> Indices:
+        """Where a path leads from one set of nodes."""
+        if len(start) > _FEW:
+            return self._reached(start, path, start[:0] if returning else start)
+        here: Any = start.tolist()  # for a few nodes, numpy's cost for each call would be the most
+        barred = () if returning else here
+        for done, relation in enumerate(path):
+            if relation not in self._views:
+                offsets, targets = self.adjacency(relation)
+                self._views[relation] = offsets.data, targets.data
+            starts, ends = self._views[relation]
+            found = b"".join([ends[starts[i] : starts[i + 1]] for i in here])
+            if len(found) > 16 * _FEW:
+                ids, avoided = distinct(np.frombuffer(found, np.intp)), start[: len(barred)]
+                return self._reached(ids[~_within(ids, avoided)], path[done + 1 :], avoided)
+            here = set(memoryview(found).cast("P"))
+            here.difference_update(barred)
+        return np.array(sorted(here), np.intp)
+
+    def _reached(self, ids: Indices, path: Sequence[str], barred: Indices) -> Indices:
+        for relation in path:
+            starts, counts, targets = self.follow(ids, relation)
+            ids = distinct(targets[ranges(starts, counts)])
+            ids = ids[~_within(ids, barred)] if len(barred) else ids
+        return ids
+
+    def weighed(self, ids: Indices, relation: str) -> tuple[Indices, Indices, Doubles]:
+        """Each edge from these nodes: its source's place in `ids`, its target and its weight."""
+        starts, counts, targets = self.follow(ids, relation)
+        sources, places = np.arange(len(ids)).repeat(counts), ranges(starts, counts)
+        if self._weights is None:
+            return sources, targets[places], np.ones(len(places))
+        if relation not in self._weights_along:
+            (code, backwards), (subjects, codes, objects) = self.relation(relation), self.triples
+            keys = (objects << 32 | subjects if backwards else subjects << 32 | objects)[
+                codes == code
+            ]
+            weights = self._weights[codes == code][order := keys.argsort()]
+            firsts = np.flatnonzero(run_starts(keys[order]))
+            least, most = (f.reduceat(weights, firsts) for f in (np.minimum, np.maximum))
+            self._weights_along[relation] = np.where(least == most, least, np.nan)
+        return sources, targets[places], self._weights_along[relation][places]
 
     def follow(self, ids: Indices, relation: str) -> tuple[Indices, Indices, Indices]:
         """Node `ids[i]` leads to `targets[starts[i] :][: counts[i]]`. Gives those three."""
@@ -82,8 +160,9 @@ class Graph(Codebook):
                 found |= {(other, relation, name) for other in subjects}
         return sorted(found)
 
-    def named_in(self, text: str) -> Nodes:
-        return Nodes.one_set(self, np.array(sorted(self.mentions(text)), np.intp))
+    def named_in(self, text: str, by: str | None) -> Nodes:
+        ids = [i for span in self.spellings(text) for i in span.ids] if by else self.mentions(text)
+        return Nodes.one_set(self, distinct(np.array(ids, np.intp)))
 
     def relation(self, name: str) -> tuple[int, bool]:
         """A relation's code, and whether `name` asks for it backwards."""
@@ -106,7 +185,7 @@ class Graph(Codebook):
         """Node i's targets are `targets[offsets[i] : offsets[i + 1]]`."""
         if relation not in self._adjacency:
             code, backwards = self.relation(relation)
-            subjects, codes, objects = self._edges
+            subjects, codes, objects = self.triples
             ends = subjects[codes == code], objects[codes == code]
             sources, targets = ends[::-1] if backwards else ends
             edges = Nodes.from_pairs(self, len(self.labels), sources, targets)
@@ -218,11 +297,21 @@ class Nodes:
         """Everything that one such edge leads to."""
         if self.home is None:
             return self
+        if len(self.offsets) == 2:
+            return self.one_set(self.home, self.home.reached(self.ids, (relation,)))
         starts, counts, targets = self.home.follow(self.ids, relation)
-        if len(self) > 1:
-            footprint.check(_BYTES_A_NODE * int(counts.sum()))
+        footprint.check(_BYTES_A_NODE * int(counts.sum()))
         rows = np.arange(len(self)).repeat(self.sizes).repeat(counts)
         return self.from_pairs(self.home, len(self), rows, targets[ranges(starts, counts)])
+
+    def along(self, path: Sequence[str], returning: bool = True) -> Nodes:
+        """Unless `returning`, no step lands on the nodes that a row starts from."""
+        if self.home and len(self.offsets) == 2:
+            return self.one_set(self.home, self.home.reached(self.ids, path, returning))
+        here = self
+        for relation in path:
+            here = here.hop(relation) if returning else here.hop(relation) - self
+        return here
 
     def __or__(self, other: Nodes) -> Nodes:
         home, count = self._common(other)
@@ -239,6 +328,10 @@ class Nodes:
 
     def _filter(self, other: Nodes, inside: bool) -> Nodes:
         home, count = self._common(other)
+        if count == 1:
+            ids = self.ids
+            there = ids == other.ids if len(other.ids) == 1 else _within(ids, other.ids)
+            return self.one_set(home, ids[there if inside else ~there])
         keys = self._keys(count)
         # A set that serves the whole batch is searched as it is, not copied for every row.
         shared = len(other) == 1

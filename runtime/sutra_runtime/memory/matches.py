@@ -119,7 +119,9 @@ def _not_judged(wanted: str) -> Fault:
     return Fault("not-judged", title, "use `snap` to judge, or read `.score`")
 
 
-def unjudged(where: Entries, ids: Indices, scores: Floats, confidence: float = math.nan) -> Matches:
+def unjudged(
+    where: Entries, ids: Indices, scores: Floats, confidence: float | Doubles = math.nan
+) -> Matches:
     """Entries that were ranked or listed, with no claim that they are what was meant."""
     findings = Findings(ids, scores, np.full(len(ids), confidence), np.zeros(len(ids), np.int8))
     return Search(where, findings).matches()

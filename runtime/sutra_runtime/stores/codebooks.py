@@ -54,7 +54,7 @@ class Stored(Codebook):
 
     def _changed(self) -> None:
         """Drop what was worked out from the entries as they were."""
-        for derived in ("entries", "mentions", "meaning"):
+        for derived in ("entries", "mentions", "spellings", "meaning"):
             vars(self).pop(derived, None)
 
     def intern(self, labels: Iterable[str]) -> Indices:

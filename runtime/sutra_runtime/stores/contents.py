@@ -19,6 +19,7 @@ from sutra_runtime.faults import Fault, SetupFault, quote
 from sutra_runtime.files.kinds import File, Kind
 from sutra_runtime.files.tables import extent, read_cells
 from sutra_runtime.files.words import is_table, words_of
+from sutra_runtime.memory.walks import unclear_weight
 from sutra_runtime.stores.store import Triple
 from sutra_runtime.substrate.identity import Identity
 
@@ -27,6 +28,7 @@ _EDGE = ["subject", "relation", "object"]
 
 class Contents(NamedTuple):
     edges: list[Triple]
+    weights: list[float]  # one for each edge, or none at all
     labels: list[str]
     own: dict[str, Floats]  # the vectors that entries brought
     space: Identity | str | None = None  # that those are in, if it is known
@@ -37,22 +39,30 @@ def read_file(path: Path, kind: str | None) -> Contents:
     """`kind` is "graph" or "codebook". Without it, a file of one column is a codebook."""
     if given := files.read_vectors(file := files.open_file(path)):
         own = dict(zip(given.labels, given.vectors, strict=True))
-        return Contents([], given.labels, own, given.space)
+        return Contents([], [], given.labels, own, given.space)
     opening = "".join([line for _, line in file.opening[:1]])
     if path.suffix.lower() == ".jsonl" and re.match(
         r'\{"subject": .*"relation": |\{"label": "(?:[^"\\]|\\.)*"(?:\}|, "vector")', opening
     ):
         return _read_export(path)
     if kind == "codebook" or (kind is None and _has_one_column(file)):
-        return Contents([], words_of(file), {})
+        return Contents([], [], words_of(file), {})
     try:
-        return Contents(list(zip(*files.read_triples(path), strict=True)), [], {})
+        *columns, weights = files.read_triples(path)
     except Fault as fault:
         fault.help = f"{fault.help or ''}\nif it is a list of entries, add `--as codebook`"
         raise
+    edges: list[Any] = list(zip(*columns, strict=True))
+    given_first: dict[Triple, float] = {}
+    for edge, weight in zip(edges, weights or (), strict=False):
+        if given_first.setdefault(edge, weight) != weight:
+            raise unclear_weight(str(path), *edge)
+    return Contents(edges, weights or [], [], {})
 
 
 def _has_one_column(file: File) -> bool:
+    if file.kind is Kind.RDF:
+        return False
     if file.kind is not Kind.TEXT:
         rows = islice(read_cells(files.open_file(file.path)).rows, 20)
         return all(isinstance(r, Fault) or extent([*r]) < 2 for _, r in rows)
@@ -65,7 +75,7 @@ def _has_one_column(file: File) -> bool:
 
 def _read_export(path: Path) -> Contents:
     """Names are taken just as they are written."""
-    contents = Contents([], [], {})
+    contents = Contents([], [], [], {})
     for row in files.read_table(path, [], streamed=True):
         if row.fault:
             raise row.fault
@@ -79,17 +89,18 @@ def _read_export(path: Path) -> Contents:
             "".join(texts).encode()
             if "label" not in cells:
                 contents.edges.append((texts[0], texts[1], texts[2]))
+                contents.weights.append(float(cells.get("weight", 1)))
                 continue
             contents.labels.append(texts[0])
             if "vector" in cells:
                 contents.own[texts[0]] = np.array(cells["vector"], np.float32).reshape(-1)
                 made = cells.get("space") and Identity(**cells["space"]), cells.get("binding")
-                if contents.space and made != contents[3:]:
+                if contents.space and made != (contents.space, contents.binding):
                     raise bad_line(path, line, "this vector's space is not that of those above")
                 contents = contents._replace(space=made[0], binding=made[1])
         except (KeyError, TypeError, ValueError):
             raise bad_line(path, line, "this is neither an edge nor an entry") from None
-    return contents
+    return contents._replace(weights=contents.weights * any(w != 1 for w in contents.weights))
 
 
 def write_file(path: Path, contents: Contents, mode: int) -> None:
@@ -107,10 +118,18 @@ def write_file(path: Path, contents: Contents, mode: int) -> None:
         raise SetupFault("no-file", f"cannot write {path}: {error.strerror}") from None
 
 
+def _edge_table(contents: Contents) -> list[Any]:
+    if not contents.weights:
+        return [_EDGE, *contents.edges]
+    pairs = zip(contents.edges, contents.weights, strict=True)
+    return [[*_EDGE, "weight"], *((*edge, weight) for edge, weight in pairs)]
+
+
 def _json_lines(contents: Contents) -> Iterator[str]:
     assert isinstance(contents.space, Identity)
     made = {"space": contents.space._asdict(), "binding": contents.binding}
-    rows: list[dict[str, Any]] = [dict(zip(_EDGE, edge, strict=True)) for edge in contents.edges]
+    header, *edges = _edge_table(contents)
+    rows: list[dict[str, Any]] = [dict(zip(header, edge, strict=True)) for edge in edges]
     for row in [*rows, *({"label": label} for label in contents.labels)]:
         if (vector := contents.own.get(row.get("label", ""))) is not None:
             row |= {"vector": vector.tolist(), **made}
@@ -130,7 +149,7 @@ def _plain(name: str, marks: str = "") -> str:
 def _edge_rows(contents: Contents) -> list[Any]:
     if contents.labels:
         raise _lossy("a codebook's entries")
-    return [_EDGE, *contents.edges]
+    return [list(map(str, row)) for row in _edge_table(contents)]
 
 
 def _tab_lines(contents: Contents) -> Iterator[str]:
@@ -141,7 +160,7 @@ def _tab_lines(contents: Contents) -> Iterator[str]:
 
 def _comma_lines(contents: Contents) -> Iterator[str]:
     for row in _edge_rows(contents):
-        if formula := next(filter(files.is_formula, row), None):
+        if formula := next(filter(files.is_formula, row[:3]), None):
             raise _lossy(f"{quote(formula)}, which a spreadsheet would run")
         csv.writer(line := io.StringIO()).writerow(_plain(name, "\r") for name in row)
         yield line.getvalue().removesuffix("\r\n")

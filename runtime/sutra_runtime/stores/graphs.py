@@ -1,14 +1,16 @@
 """Graphs whose edges are in a store, and are followed there."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from sutra_runtime.core.arrays import Indices, distinct
+from sutra_runtime.core.arrays import Doubles, Indices, distinct, ranges
 from sutra_runtime.faults import Fault
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.graph import BACKWARDS, Graph, Nodes, number
 from sutra_runtime.stores.codebooks import Stored, check_name
+from sutra_runtime.stores.connection import Rows
 from sutra_runtime.stores.store import NODE, Store, Triple
 from sutra_runtime.substrate.space import Space
 
@@ -44,7 +46,7 @@ class StoredGraph(Stored, Graph):
 
     def still(self) -> Graph:
         if self._still is None:
-            columns = list(zip(*self.store.triples(), strict=True)) or [(), (), ()]
+            columns: Any = list(zip(*self.store.triples(), strict=True)) or [(), (), ()]
             self._still = Graph(self.name, number(*columns), self.space)
         return self._still
 
@@ -54,18 +56,32 @@ class StoredGraph(Stored, Graph):
                 raise self.unknown_relation(relation)
             self._met.add(relation)
 
-    def _leaving(self, labels: Sequence[str], relation: str) -> list[Triple]:
-        end, name = _start(relation)
-        return self.store.triples(end, [label for label in labels if "\0" not in label], name)
+    def _leaving(self, labels: Sequence[str], relation: str, weighed: bool = False) -> Rows:
+        (end, name), labels = _start(relation), [label for label in labels if "\0" not in label]
+        return self.store.triples(end, labels, name, weighed)
+
+    def reached(self, start: Indices, path: Sequence[str], returning: bool = True) -> Indices:
+        return self._reached(start, path, start[:0] if returning else start)
 
     def follow(self, ids: Indices, relation: str) -> tuple[Indices, Indices, Indices]:
-        if not (edges := self._leaving(self.names(distinct(ids)), relation)):
+        return self._followed(ids, relation, weighed=False)[:3]
+
+    def weighed(self, ids: Indices, relation: str) -> tuple[Indices, Indices, Doubles]:
+        starts, counts, targets, weights = self._followed(ids, relation, weighed=True)
+        places = ranges(starts, counts)
+        return np.arange(len(ids)).repeat(counts), targets[places], weights[places]
+
+    def _followed(
+        self, ids: Indices, relation: str, weighed: bool
+    ) -> tuple[Indices, Indices, Indices, Doubles]:
+        if not (edges := self._leaving(self.names(distinct(ids)), relation, weighed)):
             self._insist_on(relation)
         ends = [self.intern(edge[end] for edge in edges) for end in (0, 2)]
         sources, targets = ends[::-1] if relation.startswith(BACKWARDS) else ends
         order = sources.argsort()
         starts, stops = (sources[order].searchsorted(ids, side) for side in ("left", "right"))
-        return starts, stops - starts, targets[order]
+        weights = np.array([edges[i][3] for i in order.tolist()] if weighed else [], np.float64)
+        return starts, stops - starts, targets[order], weights
 
     def having(self, relation: str) -> Nodes:
         if relation not in self._having:
@@ -87,10 +103,11 @@ class StoredGraph(Stored, Graph):
         triple = _forwards(subject, relation, object)
         return "\0" not in "".join(triple) and self.store.has_edge(*triple)
 
-    def add(self, triples: Iterable[Triple]) -> None:
+    def add(self, triples: Iterable[Triple], weights: Sequence[float] | None = None) -> None:
+        """An edge that is there keeps its weight, unless it is given one."""
         self._check_writable()
         edges = [_forwards(*triple) for triple in triples]
-        if len(edges) == 1 and self.has_edge(*edges[0]):
+        if len(edges) == 1 and not weights and self.has_edge(*edges[0]):
             return
         names = dict.fromkeys(name for edge in edges for name in edge[::2])
         for name in names:
@@ -100,7 +117,9 @@ class StoredGraph(Stored, Graph):
             if relation.startswith(BACKWARDS):
                 raise Fault("bad-value", f"a relation's own name cannot start with `{BACKWARDS}`")
         self._insert(self._lacking(names))
-        self.store.add_edges(self._numbered(edges))
+        self.store.add_edges(numbered := self._numbered(edges))
+        if weights:
+            self.store.set_weights([(w, *edge) for w, edge in zip(weights, numbered, strict=True)])
 
     def _cut(self, edges: Sequence[Triple]) -> None:
         self._check_writable()

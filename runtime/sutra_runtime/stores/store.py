@@ -16,8 +16,10 @@ from sutra_runtime.stores.location import Location
 from sutra_runtime.substrate.identity import Identity
 from sutra_runtime.substrate.space import Space
 
-FORMAT = 1
+PLAIN, WEIGHTED = 1, 2  # a store moves to the second when it gains a weight
 NODE, ENTRY = "node", "entry"
+
+_EDGE = "subject = ? AND relation = ? AND object = ?"
 
 Triple = tuple[str, str, str]
 
@@ -51,9 +53,9 @@ class Store:
         """None if nothing is at this location yet."""
         if not self.connection.is_made(self.location):
             return None
-        if (formats := self._run("SELECT format FROM {p}meta")) != [(FORMAT,)]:
+        if (formats := self._run("SELECT format FROM {p}meta")) not in ([(PLAIN,)], [(WEIGHTED,)]):
             found = formats[0][0] if formats else "none"
-            title = f"the store {self.location} has format {found}, and this Sutra knows {FORMAT}"
+            title = f"the store {self.location} has format {found}, and this Sutra knows 1 and 2"
             raise SetupFault("no-store", title, "a newer Sutra may open it")
         ((self.id, space, binding),) = self._run("SELECT id, space, binding FROM {p}meta")
         try:
@@ -69,7 +71,7 @@ class Store:
         )
         self._run(
             "INSERT INTO {p}meta VALUES (?, ?, ?, ?, 0)",
-            FORMAT,
+            PLAIN,
             uuid.uuid4().hex,
             identity,
             binding,
@@ -154,13 +156,25 @@ class Store:
     # Edges
 
     def add_edges(self, edges: Iterable[tuple[int, str, int]]) -> None:
-        statement = f"INSERT INTO {self.table('edge')} VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        statement = f"INSERT INTO {self.table('edge')} (subject, relation, object) VALUES (?, ?, ?)"
+        self.connection.run_many(f"{statement} ON CONFLICT DO NOTHING", edges)
+        self.is_dirty = True
+
+    def has_weights(self) -> bool:
+        return self._run("SELECT format FROM {p}meta") == [(WEIGHTED,)]
+
+    def set_weights(self, edges: Sequence[tuple[float, int, str, int]]) -> None:
+        if not self.has_weights():
+            if all(edge[0] == 1 for edge in edges):
+                return
+            self._run("ALTER TABLE {p}edge ADD COLUMN weight double precision NOT NULL DEFAULT 1")
+            self._run("UPDATE {p}meta SET format = ?", WEIGHTED)
+        statement = f"UPDATE {self.table('edge')} SET weight = ? WHERE {_EDGE}"
         self.connection.run_many(statement, edges)
         self.is_dirty = True
 
     def remove_edges(self, edges: Iterable[tuple[int, str, int]]) -> None:
-        which = "subject = ? AND relation = ? AND object = ?"
-        self.connection.run_many(f"DELETE FROM {self.table('edge')} WHERE {which}", edges)
+        self.connection.run_many(f"DELETE FROM {self.table('edge')} WHERE {_EDGE}", edges)
         self.is_dirty = True
 
     def prune(self, labels: Sequence[str]) -> list[str]:
@@ -172,14 +186,22 @@ class Store:
         return self.delete(NODE, labels, " AND ".join(ends))
 
     def triples(
-        self, end: str = "", labels: Sequence[str] = (), relation: str | None = None
-    ) -> list[Triple]:
-        """All of them, or those whose `end` (subject or object) is among the labels."""
+        self,
+        end: str = "",
+        labels: Sequence[str] = (),
+        relation: str | None = None,
+        weighed: bool = False,
+    ) -> Rows:
+        """All of them, or those whose `end` (subject or object) is among the labels.
+
+        If `weighed`, each has its weight as a fourth item.
+        """
+        weight = (", weight" if self.has_weights() else ", 1") * weighed
         near, far = ("object", "subject") if end == "object" else ("subject", "object")
         # SQLite takes the order of a cross join as written, and so starts from the labels.
         statement = (
-            f"SELECT subject_node.label, relation, object_node.label FROM {{p}}node {near}_node "
-            f"CROSS JOIN {{p}}edge CROSS JOIN {{p}}node {far}_node "
+            f"SELECT subject_node.label, relation, object_node.label{weight} "
+            f"FROM {{p}}node {near}_node CROSS JOIN {{p}}edge CROSS JOIN {{p}}node {far}_node "
             "WHERE subject = subject_node.id AND object = object_node.id"
         )
         if not end:

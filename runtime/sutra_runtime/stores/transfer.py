@@ -12,7 +12,7 @@ from sutra_runtime.stores.contents import Contents
 from sutra_runtime.stores.graphs import StoredGraph
 from sutra_runtime.stores.location import Location
 from sutra_runtime.stores.session import Session
-from sutra_runtime.stores.store import ENTRY, FORMAT, NODE, Meta, Store
+from sutra_runtime.stores.store import ENTRY, NODE, PLAIN, WEIGHTED, Meta, Store
 from sutra_runtime.substrate import names
 from sutra_runtime.substrate.identity import Identity
 from sutra_runtime.substrate.space import Space
@@ -40,7 +40,7 @@ def info(location: Location) -> dict[str, Any]:
     session, store, meta = _existing(location)
     with session.transaction(write=False):
         return {
-            "format": FORMAT,
+            "format": WEIGHTED if store.has_weights() else PLAIN,
             "substrate": meta.space.model,
             "revision": meta.space.revision,
             "raw": meta.space.raw,
@@ -58,7 +58,11 @@ def read_store(location: Location) -> Contents:
     with session.transaction(write=False):
         labels = sorted(store.labels(ENTRY).values())
         own = store.vectors(ENTRY, labels, own=True)
-        return Contents(sorted(store.triples()), labels, own, meta.space, meta.binding)
+        edges = sorted(store.triples(weighed=True))
+        weights = [edge[3] for edge in edges] if store.has_weights() else []
+        return Contents(
+            [edge[:3] for edge in edges], weights, labels, own, meta.space, meta.binding
+        )
 
 
 def _check_vectors(contents: Contents, space: Space, binding: str) -> None:
@@ -90,7 +94,7 @@ def load(location: Location, contents: Contents, space: Space, binding: str) -> 
         if contents.own:
             book.add(list(contents.own), np.stack(list(contents.own.values())))
         book.add(contents.labels)
-        graph.add(contents.edges)
+        graph.add(contents.edges, contents.weights)
     with session.transaction(write=False):
         for memory in (graph, book):
             if memory.index and is_large(store.count(memory.table), space.stated_width or 1024):

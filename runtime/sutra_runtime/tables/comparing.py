@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sutra_runtime.algebra import terms
+from sutra_runtime.algebra.terms import TfIdf
 from sutra_runtime.core.arrays import Doubles, Floats, Indices, blocks, distinct, dots, unit
 from sutra_runtime.core.progress import progress
 from sutra_runtime.faults import Fault
+from sutra_runtime.files.quantities import Quantities
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.planner import search
 from sutra_runtime.search.query import Query
 from sutra_runtime.search.sparse import shortlists
 from sutra_runtime.search.topk import Hits
 from sutra_runtime.substrate.space import Space
-from sutra_runtime.tables import terms
-from sutra_runtime.tables.quantities import Quantities
-from sutra_runtime.tables.terms import TfIdf
 
 Cells = Mapping[str, Sequence[str]]
 """A table's columns, by name."""

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sutra_runtime.algebra import terms
 from sutra_runtime.core.arrays import Doubles, Flags, Floats, Indices, blocks
 from sutra_runtime.search.compiled import NONE, above, gathered_dots, leaders
 from sutra_runtime.search.query import directions
 from sutra_runtime.search.searcher import ROUNDING
 from sutra_runtime.search.topk import Hits, top_k
-from sutra_runtime.tables import terms
 from sutra_runtime.tables.columns import Column
 from sutra_runtime.tables.conditions import Between, Condition, Like, Meaning, Near
 

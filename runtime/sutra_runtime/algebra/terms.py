@@ -19,10 +19,14 @@ _JOINER = re.compile("(?<=\\w)[-/.'\u2019](?=\\w)")
 _BETWEEN_WORDS = re.compile("[\0-/:-@[-`{-\xbf\u2000-\u206f\u3000-\u3003]+")
 
 
+def unaccented(text: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+
+
 def folded(text: str) -> str:
     """Without case, accents or punctuation, so that `DSC-W80` is `dscw80`."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+        text = unaccented(text)
     return _BETWEEN_WORDS.sub(" ", _JOINER.sub("", text.casefold())).strip()
 
 
