@@ -1,20 +1,25 @@
 """The probe on real models: its cost, its scores and its controls."""
 
 import json
+import re
 import resource
 import subprocess
 import time
 
 import numpy as np
 from common import SUTRA, Bench, header, row, share
+from PIL import Image
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from timing import once
 
-from sutra_runtime.probe import analogies
-from sutra_runtime.probe.probe import Probe
+from sutra_runtime.probe import analogies, datasets
+from sutra_runtime.probe.model import LanguageModel
+from sutra_runtime.probe.probe import Probe, locate
 
-GPT2 = "openai-community/gpt2-medium"
+GPT2, SMALL = "openai-community/gpt2-medium", "openai-community/gpt2"
 
 
 def probe(*words):
@@ -57,6 +62,90 @@ def default(bench):
     print()
     header("`mind.su` right", "wrong", "nothing")
     row(share(right), share(~right & ~declined), share(declined & ~right))
+    reader, text = Probe("", folder), prose(bench, "dev").read_text("utf-8")
+    keys = {key.lower() for pairs in reader.card.analogies.values() for key, _ in pairs}
+    sentences = [s for s in re.split(r"(?<=[.?])\s+", text) if keys & set(s.lower().split())]
+    print(
+        f"\nof {len(sentences):,} sentences with a key: {share(reader.are_familiar(sentences))} read"
+    )
+
+
+def words(bench):
+    """A probe of gpt2, taught from SQuAD's training paragraphs and tried on its others."""
+    taught, unseen = (prose(bench, name) for name in ("train", "dev"))
+    model = LanguageModel(locate(SMALL), "exact", False)
+    texts = model.split(datasets.read_passages(taught))
+    one_pass = 5 * once(lambda: [None for _ in model.every_token(texts[::5], [model.depth])])
+    print(f"one pass over {sum(len(text.ids) for text in texts):,} tokens: {one_pass:.0f} s")
+    folder = train(bench, SMALL, "--text", taught)
+    known, asked = set(Probe("", folder).labels), {}
+    for text in datasets.read_passages(unseen):
+        for found in re.finditer(r"(?<= )[A-Za-z]+(?=[ ,.])", text):
+            asked[found[0].lower()] = text[: found.end()][-120:].lstrip(), found[0]
+    new = bench.random.sample(sorted(asked.keys() - known), 1000)
+    among = bench.write("among.txt", {*new, *bench.random.sample(sorted(known), 6400)})
+    program = bench.load("steer.su", sources={"Reader": folder, "Words": among})
+    header("layer", "`word_at` reads an untaught word", "another word", "none")
+    for layer in range(2, 7):
+        read = np.array(
+            program.map("word_at", *zip(*map(asked.get, new), strict=True), [layer] * 1000)
+        )
+        row(layer, share(read == new), share((read != new) & (read != "")), share(read == ""))
+    print()
+    layers = json.loads(probe("eval", folder, "--text", unseen, "--limit", "200", "--json"))[
+        "layers"
+    ]
+    header(*layers[0])
+    for layer, *cells in map(dict.values, layers):
+        row(layer, *(f"{cell['value']:.1%}" for cell in cells))
+    print()
+    steering(bench, Probe("", folder))
+
+
+def prose(bench, name):
+    lines = (bench.data / f"squad/{name}.jsonl").read_text("utf-8").splitlines()
+    return bench.write(f"{name}.txt", {json.loads(line)["context"] + "\n": 0 for line in lines})
+
+
+def steering(bench, reader):
+    """The pairs are of countries whose capital the model gives, after two examples."""
+    capitals = {
+        r["name"]: r["capital"] for r in bench.rows("countries/countries.csv") if r["capital"]
+    }
+    prompt = (
+        "The capital of Peru is Lima. The capital of Iran is Tehran. The capital of {} is".format
+    )
+    said = reader.states.generate(list(map(prompt, capitals)), 5)
+    known = [
+        c for c, more in zip(capitals, said, strict=True) if more.strip().startswith(capitals[c])
+    ]
+    pairs = [bench.random.sample([c for c in known if c not in prompt("")], 2) for _ in range(100)]
+    header("countries known", "the capital follows", "with a random direction")
+    shares = (
+        share(
+            reader.steer(prompt(at), at, to, 6, 5, control).strip().startswith(capitals[to])
+            for at, to in pairs
+        )
+        for control in (False, True)
+    )
+    row(len(known), *shares)
+
+
+def digits(bench):
+    """scikit-learn's handwritten digits, of 8 by 8 pixels, shown to a model that sees."""
+    data, rows = load_digits(), []
+    for i in bench.random.sample(range(len(data.target)), 300):
+        pixels = (255 - data.images[i] * 15.9).astype(np.uint8)
+        Image.fromarray(pixels).resize((64, 64), Image.BICUBIC).save(bench.scratch / f"{i}.png")
+        rows.append(f"What digit is this?,{i}.png,{data.target[i]}")
+    taught = bench.write("taught.csv", ["text,image,concepts", *rows[:200]])
+    reader = Probe("", train(bench, "HuggingFaceTB/SmolVLM-256M-Instruct", "--examples", taught))
+    tested = datasets.read_examples(bench.write("tested.csv", ["text,image,concepts", *rows[200:]]))
+    readings = reader.familiar([example.text for example in tested])
+    read = np.array(reader.labels)[(readings @ reader.entries.collection.units.T).argmax(axis=1)]
+    is_right, is_found = read == [e.terms[0].value for e in tested], readings.any(axis=1)
+    header("right", "wrong", "not found")
+    row(share(is_right & is_found), share(~is_right & is_found), share(~is_found))
 
 
 def open_vocabulary(bench):
@@ -104,5 +193,5 @@ def questions(bench):
 
 
 if __name__ == "__main__":
-    sections = default, open_vocabulary, intents, questions, mlp
+    sections = default, words, digits, open_vocabulary, intents, questions, mlp
     Bench(__doc__, {section.__name__: section for section in sections}).run()

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sutra.check import hints
+from sutra.check import hints, misses
 from sutra.check.context import Context, Signature, Typed, failed
 from sutra.check.convert import ON_DEMAND, apply, attempt, constant, convert, literal
 from sutra.core.diagnostics import Diagnostic
 from sutra.core.source import Span
 from sutra.core.types import ERROR, MATCH, NOTHING, STRING, TUPLE, VARIABLES, VOID, Type
 from sutra.ir import nodes as ir
-from sutra.ir.operations import REQUIRED, Builtin, Param, internal
+from sutra.ir.operations import REQUIRED, Builtin, Param
 from sutra.prelude import PRELUDE
 from sutra.syntax import tree as ast
 from sutra_runtime.faults import Fault, did_you_mean, listing
@@ -162,15 +162,8 @@ def call_builtin(
         cx.report(Diagnostic.of(read_only(book.name), span))
     result = apply(best.builtin, best.args, span, best.returns)
     if best.builtin.may_miss:
-        return apply(internal(found, [best.returns], best.returns), [result], span)
+        return misses.insisted_on(result, best.builtin.may_miss)
     return result._replace(expr=ir.Print(result.expr)) if best.builtin.prints else result
-
-
-def found(outcome: object) -> object:
-    """The result of a builtin that `may_miss`, if it has one."""
-    if isinstance(outcome, Fault):
-        raise outcome
-    return outcome
 
 
 def _verify(cx: Context, fit: _Fit) -> None:

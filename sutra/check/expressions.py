@@ -1,8 +1,8 @@
 """Checking expressions."""
 
-from typing import Any, assert_never
+from typing import assert_never
 
-from sutra.check import assignment, calls, hints, indexing, loops, members
+from sutra.check import assignment, hints, indexing, loops, members, misses
 from sutra.check.calls import Argument, call_builtin, operate
 from sutra.check.context import Context, Typed, after, failed
 from sutra.check.convert import (
@@ -244,13 +244,6 @@ def _comparison(cx: Context, node: ast.Comparison) -> Typed:
     return result
 
 
-# For an operation that fails on some operands, the test of an operand.
-_TESTS: dict[Any, Any] = {
-    text.number: text.is_number,
-    calls.found: lambda outcome: not isinstance(outcome, Fault),
-}
-
-
 def _fallback(cx: Context, node: ast.Binary) -> Typed:
     if isinstance(node.left, ast.Index):
         owner, key = value(cx, node.left.owner), value(cx, node.left.key)
@@ -262,19 +255,19 @@ def _fallback(cx: Context, node: ast.Binary) -> Typed:
         cx.forgiven = node.left.span
         left = value(cx, node.left)
     right = value(cx, node.right)
-    if isinstance(left.expr, ir.Apply) and (is_there := _TESTS.get(left.expr.builtin.run)):
-        (taken,) = left.expr.builtin.params.values()
-        steps, written = cx.hold(left._replace(expr=left.expr.args[0], type=taken.type))
-        test = apply(internal(is_there, [taken.type], BOOL), [written], left.span)
-        left = apply(left.expr.builtin, [written], left.span)
-        return _either(cx, after(steps, test), left, right, node.span)
-    if left.type not in (MATCH, ERROR) and not left.type.record:
+    tests, left = misses.hoisted(cx, left)
+    if left.type in (MATCH, ERROR) or left.type.record:
+        steps, left = cx.hold(left)
+        stands = (lambda r: (~r.absent).tolist()) if left.type.record else memory.stands
+        test = apply(internal(stands, [left.type], BOOL, batched=True), [left], left.span)
+        tests.append(after(steps, test))
+    if not tests:
         help = "`??` follows a match, a field, `number(...)`, or a look-up by a key or a name"
         return cx.error("type-mismatch", f"`{left.type}` is always there", left.span, help=help)
-    steps, left = cx.hold(left)
-    stands = (lambda r: (~r.absent).tolist()) if left.type.record else memory.stands
-    test = apply(internal(stands, [left.type], BOOL, batched=True), [left], left.span)
-    return _either(cx, after(steps, test), left, right, node.span)
+    test = tests.pop()
+    for earlier in reversed(tests):
+        test = test._replace(expr=ir.Choose(earlier.expr, test.expr, ir.Const(False)))
+    return _either(cx, test, left, right, node.span)
 
 
 def _either(cx: Context, test: Typed, left: Typed, right: Typed, span: Span) -> Typed:

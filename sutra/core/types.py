@@ -74,6 +74,7 @@ TUPLE = Type("tuple")
 # The rest cannot be written in a program.
 TABLE = Type("table")
 CONDITION = Type("condition")  # on a table's cell
+LAYER_MAP = Type("layer_map")  # what a probe reads at each layer and token
 PROBE = Type("probe")
 ENTRIES = Type("entries")  # anything that can be searched
 NOTHING = Type("nothing")  # the items of an empty literal

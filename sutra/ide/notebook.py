@@ -11,9 +11,10 @@ from sutra.cli import flags
 from sutra.core.diagnostics import Diagnostic, SutraError, UsageError
 from sutra.core.options import Options
 from sutra.driver.workspace import Value, Workspace
-from sutra.report import display, page, wording
+from sutra.report import display, layer_map, page, wording
 from sutra.values.kinds import plain
 from sutra_runtime.probe.evaluation import Evaluation
+from sutra_runtime.probe.layer_map import LayerMap
 from sutra_runtime.validation.report import Report
 
 
@@ -32,6 +33,10 @@ class Shown:
 
 def _shown(workspace: Workspace, value: Value) -> Shown:
     html = None
+    if isinstance(value.raw, LayerMap):
+        return Shown(
+            value.raw.plain(), layer_map.text(value.raw, 100), layer_map.fragment(value.raw)
+        )
     if labelled := display.labelled_vectors(value.raw):
         html = page.heat_map(*labelled)
     elif table := display.table(value.raw):
@@ -86,5 +91,6 @@ def load(shell: Any) -> None:
         ),
     )
     html.for_type(Evaluation, lambda e: page.fragment(e.tables, [e.title, *e.verdict]))
+    html.for_type(LayerMap, layer_map.fragment)
     # A diagnostic says all that there is to say, so it is shown without Python's traceback.
     SutraError._render_traceback_ = lambda error: str(error).splitlines()  # type: ignore[attr-defined]

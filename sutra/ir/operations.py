@@ -45,7 +45,9 @@ class Builtin(NamedTuple):
     batched: bool = False
     pure: bool = True  # the same arguments give the same result, and nothing else happens
     may_fail: bool = True
-    may_miss: bool = False  # gives a `Fault` in place of a row's result, which `??` can handle
+    # `??` can handle a row that has a `Fault` for its result. A vector is zero instead, and then
+    # this is the message.
+    may_miss: bool | str = False
     reads_memory: bool = False  # if it is given a store, a write may change its result
     writes: bool = False  # changes a store
     prints: bool = False

@@ -83,6 +83,7 @@ class _Loader:
     ) -> None:
         self._env, self._options, self._session, self._read = env, options, session, read
         self._books, self._problems = books, problems
+        self._rows_folders: list[Path] = []  # where the images that rows name may be
 
     def _attempt(self, span: Span, work: Callable[..., T], *args: Any) -> T | None:
         try:
@@ -103,6 +104,7 @@ class _Loader:
         def read(path: Path) -> dict[str, list[str]]:
             if not (columns := self._read(_read_columns, path)):
                 raise Fault("empty", f"{node.name.text} has no rows in {path}")
+            self._rows_folders.append(path.parent)
             return columns
 
         paths, last = enumerate(self._paths(node, node.origins)), len(node.origins) - 1
@@ -187,7 +189,8 @@ class _Loader:
         name, space, read = node.name.text, self._env.space, self._read
         if node.kind == "probe":
             trust = self._options.trust_remote_code
-            return Probe(name, read(Saved, path), space, trust_remote_code=trust)
+            folders = [node.span.source.folder, *self._rows_folders]
+            return Probe(name, read(Saved, path), space, trust_remote_code=trust, folders=folders)
         if node.row_type:
             if not (cells := read(files.read_named_rows, path, RESERVED)):
                 raise Fault("empty", f"{name} has no rows in {path}")

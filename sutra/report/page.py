@@ -13,7 +13,7 @@ from sutra_runtime.validation.report import Report
 
 
 @cache
-def _template(name: str) -> Any:
+def template(name: str) -> Any:
     pages = Environment(loader=PackageLoader(__package__, ""), autoescape=True, trim_blocks=True)
     pages.globals |= {"wording": wording, "text": wording.text}
     return pages.get_template(name)
@@ -23,19 +23,19 @@ def render(reports: Sequence[Report]) -> str:
     from sutra.report.plots import plots
 
     parts = {"title": "Substrate validation", "reports": reports, "plots": plots}
-    return str(_template("page.html").render(parts))
+    return str(template("page.html").render(parts))
 
 
 def tables(title: str, summary: Sequence[str], shown: Sequence[ResultTable]) -> str:
-    return str(_template("page.html").render(title=title, summary=summary, shown=shown))
+    return str(template("page.html").render(title=title, summary=summary, shown=shown))
 
 
 def fragment(shown: Sequence[ResultTable], summary: Sequence[str] = ()) -> str:
     """Tables to put inside another page."""
-    return str(_template("parts.html").module.fragment(shown, summary))
+    return str(template("parts.html").module.fragment(shown, summary))
 
 
 def heat_map(labels: Sequence[str], vectors: Floats) -> str:
     """Each vector's cosine with each other, as a coloured table."""
     cosines = (unit(vectors) @ unit(vectors).T).tolist()
-    return str(_template("parts.html").module.heat_map(labels, cosines))
+    return str(template("parts.html").module.heat_map(labels, cosines))

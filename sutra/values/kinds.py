@@ -118,7 +118,7 @@ def _plain(value: Any, backend: Backend | None) -> Any:
             return str(value)
         case Book():
             return value.listing()
-    return value
+    return value.plain() if hasattr(value, "plain") else value
 
 
 def show(value: Any) -> str:

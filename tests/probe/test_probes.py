@@ -53,6 +53,13 @@ def test_the_evaluation_owns_up_to_memorising(small_probe, command, tmp_path):
     controls = report["controls"]
     assert controls["shuffled"] > 0.8
     assert max(controls["held_out"], controls["permuted"], controls["unrelated"]) < 0.2
+    assert controls["refitted"] > 0.9 and controls["random_weights"] > 0.5
+    assert report["verdict"].startswith("On keys that it was never taught")
+    assert report["unbinding_keys"][0]["found"] in ("Key", "Example key")
+    by_lens = {row["found"]: row["texts"] for row in report["lens_categories"]}
+    assert sum(row["texts"] for row in report["probe_without_lens"]) == by_lens["None"]
+    assert report["target_rank"][0]["share"]["value"] <= report["next_token_at_1"]
+    assert all(-1 <= row["rho"] <= 1 for row in report["correlations"]) and report["correlations"]
     assert "is memorised" in (tmp_path / "page.html").read_text()
 
 
@@ -68,13 +75,46 @@ def test_reading_from_the_command(small_probe, command):
     assert after["text"].startswith(PROMPT + " ")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The capital of Mexico is",
+        "We flew from Denmark to Mexico",
+        "Denmark is to krone as Atlantis is to",
+        "Denmark is to krone as Mexico is to something that I have forgotten",
+    ],
+)
+@pytest.mark.parametrize("backend", ["numpy", "torch"])
+def test_a_text_that_is_no_taught_analogy_is_not_found(program, text, backend):
+    compiled = program(
+        """
+        function vector read(string text) { return R.read(text); }
+        function list<string> about(string text) { return R.concepts(text); }
+        function number size(string text) { return magnitude(R.read(text) ?? zero_vector()); }
+        function string main(string text) {
+            return snap(unbind(R["mexico"], R.read(text)), R) ?? "nothing";
+        }""",
+        backend=backend,
+    )
+    assert compiled.map("main", [text, PROMPT, text]) == ["nothing", "peso", "nothing"]
+    assert [round(float(size)) for size in compiled.map("size", [PROMPT, text])] == [1, 0]
+    assert compiled.call("about", text) == []
+    with pytest.raises(sutra.SutraError, match="unlike any that the probe was taught"):
+        compiled.call("read", text)
+
+
+def test_no_category_is_named_on_a_skipped_key(small_probe, command):
+    said = command("probe", "read", small_probe, "Denmark is to krone as Atlantis is to").stdout
+    assert said == "not found: this is unlike any text that the probe was taught\n"
+
+
 def test_a_batch_is_as_single_calls(program):
     compiled = program("""
         function vector read(string text) { return R.read(text); }
         function list<string> about(string text) { return R.concepts(text); }
         function string more(string text) { return R.lens(text)[3] + R.generate(text, tokens: 1); }
     """)
-    texts = [PROMPT, "cat is to cats as dog is to", "Hello"]
+    texts = [PROMPT, "cat is to cats as dog is to", "France: Paris, Italy:"]
     readings = compiled.map("read", texts)
     assert np.allclose(readings, [compiled.call("read", text) for text in texts], atol=1e-5)
     assert readings.shape == (3, 4096)
@@ -139,11 +179,11 @@ def test_a_damaged_probe_gets_a_message(small_probe, tmp_path, damage):
     folder = shutil.copytree(small_probe, tmp_path / "copy")
     card, (weights,) = folder / "probe.json", folder.glob("*.safetensors")
     fields = json.loads(card.read_text())
-    changes = {"format": {"format": 2}, "field": {"concepts": 3}, "path": {"weights": "../x"}}
+    changes = {"format": {"format": 3}, "field": {"concepts": 3}, "path": {"weights": "../x"}}
     card.write_text(json.dumps(fields | changes.get(damage, {}))[: -9 if damage == "cut" else None])
     if damage == "weights":
         weights.write_bytes(weights.read_bytes()[:-4] + b"\1\2\3\4")
-    with pytest.raises(Fault, match=r"damaged|has format 2"):
+    with pytest.raises(Fault, match=r"damaged|has format 3"):
         probe.Probe("R", folder).read([PROMPT])
 
 
@@ -185,7 +225,9 @@ def test_own_examples(tmp_path, form):
     examples = datasets.read_examples(jsonl(tmp_path / "pets.jsonl", map(row, PETS)))
     probe.train(GPT2, tmp_path / "p", examples[9:], Method())
     assert "I saw" not in (tmp_path / "p/probe.json").read_text()
-    assert evaluate(probe.Probe("R", tmp_path / "p"), examples[:9]).figures["precision_at_1"] > 0.8
+    reader = probe.Probe("R", tmp_path / "p")
+    assert evaluate(reader, examples[:9]).figures["precision_at_1"] > 0.8
+    assert not reader.are_familiar(["Interest rates rose again in March.", "def f(x):"]).any()
 
 
 def test_examples_as_a_spreadsheet_saves_them(tmp_path):

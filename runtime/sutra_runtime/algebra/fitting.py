@@ -45,6 +45,17 @@ def ridge(vectors: Floats, targets: Floats) -> tuple[Floats, Floats]:
     return weights, targets.mean(axis=0)
 
 
+def least_squares(square: Floats, product: Floats, shrinking: float) -> Floats:
+    """Ridge weights from `x.T @ x` and `x.T @ y`. `shrinking` is in units of a usual variance."""
+    from scipy import linalg
+
+    pull = shrinking * max(float(np.median(square.diagonal())), 1e-9)
+    weights: Floats = linalg.solve(
+        square + pull * np.eye(len(square), dtype=np.float32), product, assume_a="sym"
+    )
+    return weights
+
+
 def choice_weights(features: Floats, is_offered: Flags, chosen: Indices, prior: Doubles) -> Doubles:
     """Weights (f,) under which a softmax over each trial's options (n, options, f) picks `chosen`.
 

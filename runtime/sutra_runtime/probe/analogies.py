@@ -27,6 +27,7 @@ _OTHER_WORDINGS = (
     "Pair {} and {}. Pair {} and",
     "{} for {}; {} for",
 )
+_MANY = 1000  # pairs
 _ARITHMETIC_SHARE = 0.06
 # The keys of each, and its share of the paper's arithmetic prompts.
 _SUMS: dict[str, tuple[range, Callable[[int], int], float]] = {
@@ -86,9 +87,13 @@ def training(domains: Domains) -> list[Example]:
     """The paper's template, with keys and values swapped too, and some other wordings."""
     examples: list[Example] = []
     chance = random.Random(1)
+    # Many pairs show how states vary as well as many prompts for each would.
+    plain, swapped = (
+        ((8, 1), (2, 4)) if sum(map(len, domains.values())) < _MANY else ((2, 4), (1, 6))
+    )
     for domain, pairs in domains.items():
-        examples += _prompts(domain, pairs, _TRAINING, 8, 1, chance)
-        examples += _prompts(f"~{domain}", _swapped(pairs), _TRAINING, 2, 4, chance)
+        examples += _prompts(domain, pairs, _TRAINING, *plain, chance)
+        examples += _prompts(f"~{domain}", _swapped(pairs), _TRAINING, *swapped, chance)
         for template in _OTHER_WORDINGS:
             examples += _prompts(domain, pairs, template, 1, 6, chance)
     return examples

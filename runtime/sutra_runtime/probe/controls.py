@@ -12,12 +12,14 @@ from sutra_runtime.probe.concepts import Example, Term
 from sutra_runtime.probe.probe import Probe
 
 _HELD_OUT = 8  # one in so many
+_MOST_PAIRS = 300  # that the model with random weights is taught
 _MEANINGS = {
+    "held_out": "scored on an eighth of the {}, which no training text had",
+    "refitted": "fitted again on part of the data, as the next is",
+    "random_weights": "fitted and scored on the same model with random weights",
+    "shuffled": "fitted and scored with the values shuffled",
     "permuted": "each state's components are shuffled before it is read",
     "unrelated": "the reading is unbound with a random concept",
-    "refitted": "fitted on half of the file and scored on the rest, as the next two are",
-    "shuffled": "fitted and scored with the values shuffled",
-    "held_out": "scored on an eighth of the {}, which no training text had",
 }
 
 
@@ -98,9 +100,21 @@ def run(
         half = set(random.Random(0).sample(texts, len(texts) // 2))
         taught = tested.where(lambda example: example.text in half)
         tested = tested.where(lambda example: example.text not in half)
-        results["refitted"] = attempt(taught, tested)
     results["shuffled"] = attempt(*_shuffled([taught, tested], bool(domains)))
     results["held_out"] = attempt(*_held_out(taught, tested, bool(domains)))
+
+    if domains:  # the model with random weights has to be run, so it gets fewer pairs
+        pairs = sorted({example.terms[-1] for example in tested.examples})
+        kept = set(random.Random(0).sample(pairs, min(len(pairs), _MOST_PAIRS)))
+        taught, tested = (side.where(lambda e: e.terms[-1] in kept) for side in (taught, tested))
+    untrained = [
+        Seen(side.examples, probe.untrained.of([example.text for example in side.examples]))
+        for side in (taught, tested)
+        if side.examples
+    ]
+    results["refitted"] = attempt(taught, tested)
+    results["random_weights"] = attempt(*untrained) if len(untrained) == 2 else None
+    results = {name: results[name] for name in _MEANINGS}
 
     what = "keys" if domains else "concepts"
     rows: list[tuple[Cell, ...]] = [
@@ -117,19 +131,25 @@ def run(
 
 
 def _verdict(own: float, scores: dict[str, float | None], by_key: bool) -> list[str]:
-    real, shuffled, held = scores.get("refitted", own), scores["shuffled"], scores["held_out"]
-    if not real or shuffled is None or held is None:
+    names = "held_out", "refitted", "random_weights", "shuffled"
+    held, real, untrained, shuffled = (scores[name] for name in names)
+    if not real or held is None or untrained is None or shuffled is None:
         return ["There is too little here to tell how much of the score is memorised."]
+    gain = (
+        f"The model's training adds {100 * (real - untrained):+.1f} points: fitted alike, a probe "
+        f"scores {real:.1%} on it, and {untrained:.1%} on the same model with random weights."
+    )
     if by_key:
         return [
-            f"About {max(0, 1 - held / real):.0%} of the score is memorised: the probe scores "
-            f"{real:.1%} on keys that it was taught, and {held:.1%} on keys that it was not.",
-            f"Taught arbitrary values for the same keys, it scores {shuffled:.1%}. The nearer that "
-            "is to its real score, the more it only recognises a key and recalls a value, and the "
-            "less it shows that the model knows the answer.",
+            f"On keys that it was never taught, the probe scores {held:.1%}.",
+            gain,
+            f"On keys that it was taught, it scores {own:.1%}, of which about "
+            f"{max(0, 1 - held / (own or 1)):.0%} is memorised. Taught arbitrary values for "
+            f"the same keys, it scores {shuffled:.1%}.",
         ]
     return [
-        f"About {min(1, shuffled / real):.0%} of the score is memorised or guessed: fitted on half "
-        f"of these texts a probe scores {real:.1%} on the rest, and {shuffled:.1%} if the labels "
-        f"are shuffled. It finds {held:.1%} of the concepts that it was never taught."
+        f"It finds {held:.1%} of the concepts that it was never taught.",
+        gain,
+        f"About {min(1, shuffled / real):.0%} of the score is memorised or guessed: with the "
+        f"labels shuffled, it scores {shuffled:.1%}.",
     ]

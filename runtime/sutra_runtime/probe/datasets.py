@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 
 from sutra_runtime import files
 from sutra_runtime.core.text import bad_line
-from sutra_runtime.faults import SetupFault
+from sutra_runtime.faults import Fault, SetupFault
+from sutra_runtime.files.text import text_lines
+from sutra_runtime.probe import images
 from sutra_runtime.probe.concepts import Example, Term, concept
 
 _WORD = re.compile(r"\w+(?:['\u2019]\w+)?")
+_PASSAGE = re.compile(r"\S.{0,499}(?:$|[.!?](?= ))|\S.{0,499}(?= )|\S{1,250}")
+_MOST_CHARACTERS = 5_000_000
 
 
 def _listed(cell: Any, path: Path, line: int) -> list[str]:
@@ -23,7 +27,10 @@ def _listed(cell: Any, path: Path, line: int) -> list[str]:
 
 
 def read_examples(path: Path) -> list[Example]:
-    """Rows of `text` with `concepts` or `pairs`. If it has neither, its other columns are keys."""
+    """Rows of `text` with `concepts` or `pairs`. If it has neither, its other columns are keys.
+
+    A column `image` may name a file that goes with the text.
+    """
     examples = []
     for row in files.read_table(path, ["text"]):
         if row.fault:
@@ -31,6 +38,13 @@ def read_examples(path: Path) -> list[Example]:
         cells = {concept(name): cell for name, cell in row.cells.items() if name.strip()}
         if not files.cell_text(cells.pop("text"), path, row.line):
             raise bad_line(path, row.line, 'the column "text" has no text')
+        text = files.cell_text(row.wanted[0], path, row.line)
+        if (name := str(cells.get("image")).strip()).lower().endswith(images.SUFFIXES):
+            del cells["image"]
+            try:
+                text = images.Pictured.of(text, name, [path.parent, Path()])
+            except Fault as fault:
+                raise bad_line(path, row.line, fault.title) from None
         concepts = _listed(cells.get("concepts"), path, row.line)
         pairs = cells.get("pairs") or {} if cells.keys() & {"concepts", "pairs"} else cells
         if not isinstance(pairs, dict) or not all(map(str.strip, pairs)):
@@ -38,11 +52,25 @@ def read_examples(path: Path) -> list[Example]:
         values = {concept(k): concept(files.cell_text(v, path, row.line)) for k, v in pairs.items()}
         terms = [Term("", "", name) for name in dict.fromkeys(map(concept, concepts))]
         terms += [Term(key, key, value) for key, value in values.items() if value]
-        examples.append(Example(files.cell_text(row.wanted[0], path, row.line), tuple(terms)))
+        examples.append(Example(text, tuple(terms)))
     if not any(example.terms for example in examples):
         help = "beside `text`, give `concepts` (a list), `pairs` (an object) or other columns"
         raise SetupFault("empty", f"{path} has no concepts", help)
     return examples
+
+
+def read_passages(path: Path) -> list[str]:
+    """Plain text, in runs of a few sentences. A blank line always ends one."""
+    text = "\n".join([line for _, line in text_lines(path)])
+    if len(text) > _MOST_CHARACTERS:
+        title = f"{path} has {len(text):,} characters, and a probe takes {_MOST_CHARACTERS:,}"
+        raise Fault("too-large", title, "give it a part of the file")
+    passages = []
+    for paragraph in re.split(r"\n\s*\n", text):
+        passages += _PASSAGE.findall(" ".join(paragraph.split()))
+    if not passages:
+        raise SetupFault("empty", f"{path} has nothing in it")
+    return passages
 
 
 class Question(NamedTuple):

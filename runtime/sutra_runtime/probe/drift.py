@@ -10,6 +10,7 @@ import numpy as np
 from sutra_runtime.algebra.vectors import similarity
 from sutra_runtime.core.arrays import Doubles
 from sutra_runtime.core.measurements import Cell, ResultTable, mean
+from sutra_runtime.probe.comparison import correlations
 from sutra_runtime.probe.concepts import bundles
 from sutra_runtime.probe.datasets import Question, about
 from sutra_runtime.probe.evaluation import Evaluation, evaluate
@@ -37,7 +38,7 @@ def first_line(continuation: str) -> str:
 
 
 def _measure(probe: Probe, questions: Sequence[Question], texts: list[str]) -> dict[str, Doubles]:
-    readings = probe.read(texts)
+    readings = probe.regardless(texts)
     found = [{probe.labels[id] for id in e.scores()} for e in extract(probe, texts, readings)]
     measures = {"concepts found": np.array([len(names) for names in found], float)}
     for name, sources in (
@@ -90,4 +91,8 @@ def evaluate_questions(probe: Probe, questions: Sequence[Question]) -> Evaluatio
     )
     columns = "measure", "answers", "questions", "before", "after", "change"
     table = ResultTable("drift", "Before and after answering", note, columns, rows)
-    return scores._replace(figures=scores.figures | figures, tables=[*scores.tables, table])
+    changes = {f"change in {name}": after[name] - start for name, start in before.items()}
+    related = correlations("drift_correlations", {"F1": overlap}, changes)
+    return scores._replace(
+        figures=scores.figures | figures, tables=[*scores.tables, table, related]
+    )

@@ -1,6 +1,6 @@
 """Scoring a probe on texts that it was not fitted to, beside baselines and controls."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,10 +10,11 @@ from sutra_runtime.algebra.roles import mask
 from sutra_runtime.algebra.vectors import similarity
 from sutra_runtime.core.arrays import Flags, Floats, Indices, blocks
 from sutra_runtime.core.measurements import Cell, ResultTable, share
-from sutra_runtime.probe import analogies, controls, training
+from sutra_runtime.probe import analogies, comparison, controls, training
 from sutra_runtime.probe.concepts import CONCEPTS, Example, bundles, concept
-from sutra_runtime.probe.extraction import extract
 from sutra_runtime.probe.probe import Probe
+
+_NOT_FOUND = 1 << 30  # as a rank
 
 
 class Evaluation(NamedTuple):
@@ -48,7 +49,7 @@ class Trials:
         queries = readings[self.rows]
         if keyed := [i for i, key in enumerate(keys) if key]:
             queries[keyed] *= mask(probe.space.embed([keys[i] for i in keyed]))
-        ranks = np.full(len(queries), 1 << 30)
+        ranks = np.full(len(queries), _NOT_FOUND)
         for block in blocks(len(queries), 1024):
             for i, cosines in enumerate(
                 queries[block] @ probe.entries.collection.units.T, block.start
@@ -61,11 +62,7 @@ class Trials:
         """Whether any of a text's tokens is an answer, or two or more of its first characters."""
         return np.array(
             [
-                any(
-                    value == start or (len(start) > 1 and value.startswith(start))
-                    for start in map(concept, tokens[row])
-                    for value in values
-                )
+                any(comparison.begins(token, value) for token in tokens[row] for value in values)
                 for row, values in zip(self.rows, self.values, strict=True)
             ]
         )
@@ -86,8 +83,10 @@ def evaluate(probe: Probe, examples: Sequence[Example] | None = None) -> Evaluat
     last = (
         [row[-1:] for row in lens] if ends_last else [[t] for t in probe.states.generate(texts, 1)]
     )
-    states, readings = probe.states.of(texts), probe.read(texts)
+    states, readings = probe.states.of(texts), probe.regardless(texts)
+    is_read = probe.are_familiar(texts)
     ranks, targets = trials.ranks(readings), bundles(trials.taught, probe.space)
+    ranks[~is_read[trials.rows]] = _NOT_FOUND
     hits = {
         "precision_at_1": ranks < 1,
         "precision_at_5": ranks < 5,
@@ -95,6 +94,7 @@ def evaluate(probe: Probe, examples: Sequence[Example] | None = None) -> Evaluat
         "next_token_at_1": trials.begun_by(last),
     }
     figures: dict[str, Any] = {name: float(flags.mean()) for name, flags in hits.items()}
+    figures["not_found"] = float(1 - is_read.mean())
     figures["cosine"] = float(similarity(readings, targets).mean())
     figures["binary_accuracy"] = float((readings * targets > 0).sum() / (targets != 0).sum())
 
@@ -108,14 +108,26 @@ def evaluate(probe: Probe, examples: Sequence[Example] | None = None) -> Evaluat
     figures["precision_at_1_words"] = float(hits["precision_at_1"][~sums].mean())
     note = (
         f"Readings have a cosine of {figures['cosine']:.3f} with their targets, and "
-        f"{figures['binary_accuracy']:.1%} of the targets' signs."
+        f"{figures['binary_accuracy']:.1%} of the targets' signs. "
+        f"{figures['not_found']:.1%} of the texts were unlike those taught, and count as wrong."
     )
     tables = [_scores("summary", "Scores", note, parts, hits)]
     if any(groups):
         by_group = {name: np.array(groups) == name for name in dict.fromkeys(groups)}
         tables.append(_scores("domains", "By domain" if domains else "By key", "", by_group, hits))
     if domains:
-        tables.append(_categories(probe, examples, readings))
+        tables += comparison.categories(probe, examples, readings, lens)
+        written = {concept(value): value for pairs in domains.values() for _, value in pairs}
+        by_model, chance_of = probe.states.expected(texts, [written[v] for (v,) in trials.values]).T
+        own: dict[str, Any] = {
+            "the probe's rank": ranks,
+            "the probe's cosine": similarity(readings, targets),
+        }
+        models = {"the model's rank": by_model, "the model's probability": chance_of}
+        tables += [
+            comparison.ranks(by_model, ranks),
+            comparison.correlations("correlations", own, models),
+        ]
 
     def refit(taught: controls.Seen, tested: controls.Seen) -> Flags:
         lesson = _as_taught(probe, taught.examples)
@@ -132,7 +144,7 @@ def evaluate(probe: Probe, examples: Sequence[Example] | None = None) -> Evaluat
         probe, domains, controls.Seen(examples, states), refit, hits["precision_at_1"], blind
     )
     title = f"{probe.name} on {probe.card.model}: {len(examples):,} texts"
-    return Evaluation(title, figures, verdict, [*tables, table])
+    return Evaluation(title, figures, verdict, [table, *tables])
 
 
 def _scores(
@@ -144,17 +156,3 @@ def _scores(
         for name, part in parts.items()
     ]
     return ResultTable(key, title, note, columns, rows)
-
-
-def _categories(probe: Probe, examples: Sequence[Example], readings: Floats) -> ResultTable:
-    counts = Counter[str]()
-    extractions = extract(probe, [example.text for example in examples], readings)
-    for example, extraction in zip(examples, extractions, strict=True):
-        *named, target = probe.ids([name for _, *pair in example.terms for name in pair]).tolist()
-        counts[extraction._replace(named=named).category(target)] += 1
-    rows: list[tuple[Cell, ...]] = [
-        (name, count, share(np.arange(len(examples)) < count))
-        for name, count in counts.most_common()
-    ]
-    note = "What extraction finds. Context is the example and the key; Other is any other concept."
-    return ResultTable("categories", "By category", note, ("found", "texts", "share"), rows)

@@ -64,7 +64,7 @@ def extract(probe: Probe, texts: Sequence[str], readings: Floats) -> list[Extrac
     columns = [(id,) for id in probe.ids(probe.card.keys).tolist()]
     extractions = []
     for text, reading in zip(texts, readings, strict=True):
-        named = probe.mentions(text)
+        named = probe.mentions(getattr(text, "text", text))
         tries: list[tuple[int, ...]] = [(), *columns]
         if probe.card.analogies and is_bipolar:
             tries += [(id,) for id in named[-1:] + named[-_KEYS:-1]]

@@ -15,14 +15,16 @@ from sutra_runtime.core import atomic
 from sutra_runtime.faults import Fault, SetupFault
 from sutra_runtime.probe.analogies import Domains
 from sutra_runtime.probe.concepts import Term
-from sutra_runtime.probe.encoders import Encoder
+from sutra_runtime.probe.encoders import Arrays, Encoder
 from sutra_runtime.probe.model import DTYPES
+from sutra_runtime.probe.novelty import Subspace
 from sutra_runtime.probe.states import REDUCTIONS, Ingestion
-from sutra_runtime.probe.training import Map, Method
+from sutra_runtime.probe.training import WORDS, Map, Method
+from sutra_runtime.probe.words import WordMaps
 from sutra_runtime.substrate.identity import Identity
 from sutra_runtime.substrate.space import Space
 
-FORMAT = 1
+FORMAT = 2  # format 1 is the same, without the usual states and the probes of words
 _CARD = "probe.json"
 _WEIGHTS = re.compile(r"weights-[0-9a-f]{8}\.safetensors")
 
@@ -59,15 +61,18 @@ def _writing(folder: Path) -> Iterator[None]:
         raise SetupFault("no-file", f"cannot write {folder}: {error.strerror}") from error
 
 
-def save(folder: Path, card: Card, map: Map) -> None:
+def save(folder: Path, card: Card, map: Map | WordMaps) -> None:
     """The card is replaced last, so a kill leaves the old probe whole, or the new one."""
     from safetensors.numpy import save as serialise
 
-    arrays = {"mean": map.mean, "scale": map.scale, **map.encoder.arrays}
+    if isinstance(map, Map):
+        arrays, (kind, _, terms) = map.arrays(), map.encoder
+    else:
+        arrays, kind, terms = {n: a.astype(np.float16) for n, a in map._asdict().items()}, WORDS, ()
     weights = serialise({name: np.ascontiguousarray(array) for name, array in arrays.items()})
     name = f"weights-{zlib.crc32(weights):08x}.safetensors"
     fields = {k: v._asdict() if hasattr(v, "_asdict") else v for k, v in card._asdict().items()}
-    fields |= {"weights": name, "kind": map.encoder.kind, "terms": map.encoder.terms}
+    fields |= {"weights": name, "kind": kind, "terms": terms}
     text = json.dumps({"format": FORMAT, **fields}, ensure_ascii=False)
     with _writing(folder):
         folder.mkdir(exist_ok=True)
@@ -106,7 +111,7 @@ class Saved:
                 help = f"make one with `sutra probe train --model MODEL --out {folder}`"
                 raise SetupFault("no-file", f"there is no probe in {folder}", help)
             self._fields = fields = json.loads((folder / _CARD).read_bytes())
-            if fields["format"] != FORMAT:
+            if fields["format"] not in (1, FORMAT):
                 title = f"the probe in {folder} has format {fields['format']}, and this is {FORMAT}"
                 raise SetupFault("bad-file", title, "a newer Sutra may open it")
             layers, reduce, dtype = Ingestion(**fields["ingestion"])
@@ -126,19 +131,32 @@ class Saved:
                 domains and {d: [(k, v) for k, v in map(_texts, domains[d])] for d in domains},
             )
 
-    def map(self, space: Space) -> Map:
+    def _arrays(self) -> Arrays:
         from safetensors.numpy import load
 
+        if not _WEIGHTS.fullmatch(name := self._fields["weights"]):
+            raise ValueError("it names no weights")
+        with files.opened(self.folder / name) as file:
+            content = file.read()
+        if f"{zlib.crc32(content):08x}" not in name:
+            raise ValueError(f"{name} has changed")
+        return {key: array.astype(np.float32) for key, array in load(content).items()}
+
+    def map(self, space: Space) -> Map:
         with _reading(self.folder):
-            if not _WEIGHTS.fullmatch(name := self._fields["weights"]):
-                raise ValueError("it names no weights")
-            with files.opened(self.folder / name) as file:
-                content = file.read()
-            if f"{zlib.crc32(content):08x}" not in name:
-                raise ValueError(f"{name} has changed")
-            arrays = {key: array.astype(np.float32) for key, array in load(content).items()}
+            arrays = self._arrays()
             mean, scale = arrays.pop("mean"), arrays.pop("scale")
+            usual = [
+                arrays.pop(key) for name in Subspace._fields if (key := f"usual.{name}") in arrays
+            ]
             terms = [Term(*_texts(term)) for term in self._fields["terms"]]
-            loaded = Map(mean, scale, Encoder(self._fields["kind"], arrays, terms), space)
+            encoder = Encoder(self._fields["kind"], arrays, terms)
+            loaded = Map(mean, scale, encoder, space, Subspace(*usual) if usual else None)
             loaded(mean[None])  # shows that its parts fit together
         return loaded
+
+    def word_maps(self) -> WordMaps:
+        with _reading(self.folder):
+            if len((maps := WordMaps(**self._arrays())).here) != len(self.card.ingestion.layers):
+                raise ValueError("its weights do not fit its layers")
+        return maps

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sutra_runtime.core.arrays import Floats, blocks, unit
-from sutra_runtime.probe import encoders, mlp
+from sutra_runtime.core.arrays import Flags, Floats, blocks, unit
+from sutra_runtime.probe import encoders, mlp, novelty
 from sutra_runtime.probe.analogies import QUERY
 from sutra_runtime.probe.concepts import ConceptSpace, Example, bundles
 from sutra_runtime.substrate.space import Space
 
+WORDS = "words"
+
 
 class Method(NamedTuple):
-    encoder: str = "closed-form"
+    encoder: str = "closed-form"  # or `mlp`, or `WORDS` for a probe taught from plain text
     width: int = 1024  # these two are the MLP's
     epochs: int = 60
 
@@ -25,6 +27,18 @@ class Map(NamedTuple):
     scale: Floats
     encoder: encoders.Encoder
     space: Space
+    usual: novelty.Subspace | None = None
+
+    def arrays(self) -> encoders.Arrays:
+        usual = (
+            {f"usual.{name}": a for name, a in self.usual._asdict().items()} if self.usual else {}
+        )
+        return {"mean": self.mean, "scale": self.scale, **self.encoder.arrays, **usual}
+
+    def is_familiar(self, states: Floats) -> Flags:
+        if not self.usual:
+            return np.ones(len(states), bool)
+        return self.usual.holds((states - self.mean) * self.scale)
 
     def __call__(self, states: Floats) -> Floats:
         vectors = np.empty((len(states), self.space.width), np.float32)
@@ -57,3 +71,8 @@ def fit(states: Floats, examples: Sequence[Example], space: Space, method: Metho
     else:
         encoder = encoders.fit(standard, examples, space)
     return Map(mean, scale, encoder, space)
+
+
+def with_usual(map: Map, states: Floats, examples: Sequence[Example]) -> Map:
+    texts = [example.text for example in examples]
+    return map._replace(usual=novelty.subspace((states - map.mean) * map.scale, texts))

@@ -213,23 +213,43 @@ def _insist_on_weights(report: dict[str, Any]) -> None:
 
 
 def load_causal(
-    checkpoint: Checkpoint, trust_remote_code: bool, dtype: Callable[[Any], str]
+    checkpoint: Checkpoint, trust_remote_code: bool, dtype: Callable[[Any], str], trained: bool
 ) -> tuple[Any, Any]:
-    """Load a tokenizer and its language model, in the type that `dtype` picks from the config."""
-    from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+    """Load a tokenizer and its language model, in the type that `dtype` picks from the config.
+
+    A model that sees comes with its processor in the tokenizer's place. Unless `trained`, the
+    weights are random, and the same each time.
+    """
+    import torch
+    import transformers
+    from transformers import AutoConfig, AutoProcessor, AutoTokenizer
 
     def fetch(**where: Any) -> tuple[Any, Any]:
         where["trust_remote_code"] = trust_remote_code
         config = AutoConfig.from_pretrained(checkpoint.model, **where)
         if config.is_encoder_decoder:
             raise ValueError("it has an encoder, and only a causal language model can be probed")
-        network, report = AutoModelForCausalLM.from_pretrained(
-            checkpoint.model,
-            dtype=dtype(config.get_text_config()),
-            output_loading_info=True,
-            **where,
+        sees = (
+            hasattr(config, "vision_config")
+            and type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
         )
-        _insist_on_weights(report)
+        kind = (
+            transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
+        )
+        precision = getattr(torch, dtype(config.get_text_config()))
+        if trained:
+            network, report = kind.from_pretrained(
+                checkpoint.model, dtype=precision, output_loading_info=True, **where
+            )
+            _insist_on_weights(report)
+        else:
+            with torch.random.fork_rng():
+                torch.manual_seed(0)
+                network = kind.from_config(
+                    config, dtype=precision, trust_remote_code=trust_remote_code
+                )
+        if sees:
+            return AutoProcessor.from_pretrained(checkpoint.model, **where), network
         tokenizer = AutoTokenizer.from_pretrained(checkpoint.model, **where)
         if len(tokenizer) <= len(tokenizer.all_special_ids):  # what a missing vocabulary gives
             raise ValueError("it has no tokenizer")
