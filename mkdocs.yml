@@ -21,6 +21,7 @@ nav:
       - graphs.md
       - questions.md
       - records.md
+      - algebra.md
       - tables.md
       - linking.md
       - stores.md
@@ -28,6 +29,8 @@ nav:
       - substrates.md
       - validation.md
       - probes.md
+      - layers.md
+      - spiking.md
       - tools.md
       - speed.md
       - existing-programs.md

@@ -65,9 +65,8 @@ def default(bench):
     reader, text = Probe("", folder), prose(bench, "dev").read_text("utf-8")
     keys = {key.lower() for pairs in reader.card.analogies.values() for key, _ in pairs}
     sentences = [s for s in re.split(r"(?<=[.?])\s+", text) if keys & set(s.lower().split())]
-    print(
-        f"\nof {len(sentences):,} sentences with a key: {share(reader.are_familiar(sentences))} read"
-    )
+    read = share(reader.are_familiar(sentences))
+    print(f"\nof {len(sentences):,} sentences with a key, {read} are read")
 
 
 def words(bench):
@@ -112,9 +111,7 @@ def steering(bench, reader):
     capitals = {
         r["name"]: r["capital"] for r in bench.rows("countries/countries.csv") if r["capital"]
     }
-    prompt = (
-        "The capital of Peru is Lima. The capital of Iran is Tehran. The capital of {} is".format
-    )
+    prompt = "The capital of Peru is Lima. The capital of {} is".format
     said = reader.states.generate(list(map(prompt, capitals)), 5)
     known = [
         c for c, more in zip(capitals, said, strict=True) if more.strip().startswith(capitals[c])

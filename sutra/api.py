@@ -38,9 +38,11 @@ class Settings(TypedDict, total=False):
     sources: Mapping[str, StrPath | Sequence[StrPath]] | None
     max_steps: int
     trust_remote_code: bool
-    backend: Literal["numpy", "torch"]
+    backend: Literal["numpy", "torch", "spiking"]
     device: str | None
     optimise: bool
+    seed: int
+    raster: StrPath | None
 
 
 def load(path: StrPath, **options: Unpack[Settings]) -> Program:

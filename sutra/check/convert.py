@@ -7,6 +7,7 @@ from sutra.check.context import Context, Typed, failed
 from sutra.core.source import Span
 from sutra.core.types import (
     BOOL,
+    CODEBOOK,
     ENTRIES,
     ERROR,
     FUZZY,
@@ -31,6 +32,7 @@ from sutra.prelude.collections import list_of_items
 from sutra.values.persistent import Members
 from sutra_runtime.faults import Fault, quote
 from sutra_runtime.memory.graph import NO_NODES
+from sutra_runtime.memory.scale import Scale, label_in
 
 # What a conversion costs when overloads are compared.
 _IMPLICIT, ON_DEMAND = 1, 10
@@ -183,6 +185,18 @@ def convert(cx: Context, value: Typed, target: Type, why: str = "") -> Typed:
         f"write `{target}.decode(...)`" if target.record and value.type in (VECTOR, MATCH) else None
     )
     return cx.error("type-mismatch", title, value.span, why, _HELP.get((value.type, target), help))
+
+
+def as_label(cx: Context, owner: Typed, key: Typed) -> Typed:
+    """A scale's entry may be named by its number."""
+    is_scale = owner.type == CODEBOOK and (owner.book is None or isinstance(owner.book, Scale))
+    if not is_scale or key.type not in (INT, NUMBER):
+        return key
+    if owner.book and (number := literal(key)) is not None:
+        return constant(label_in(owner.book, number), STRING, key.span)
+    return apply(
+        internal(label_in, [CODEBOOK, NUMBER], STRING), [owner, convert(cx, key, NUMBER)], key.span
+    )
 
 
 def common_type(values: Sequence[Typed]) -> Type | None:

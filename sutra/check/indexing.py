@@ -5,16 +5,18 @@ from typing import Any
 
 from sutra.check.calls import Argument, call_builtin, operate
 from sutra.check.context import Context, Typed, after, failed
-from sutra.check.convert import apply, constant, convert, literal, text_or_vector
+from sutra.check.convert import apply, as_label, constant, convert, literal, text_or_vector
 from sutra.check.zeros import zero
 from sutra.core.source import Span
 from sutra.core.types import (
     BOOKS,
     BOOL,
+    CODEBOOK,
     ENTRIES,
     ERROR,
     INT,
     MATCH,
+    NUMBER,
     STRING,
     VECTOR,
     VECTOR_DICT,
@@ -66,12 +68,15 @@ def read(cx: Context, owner: Typed, key: Typed, span: Span) -> Typed:
     if owner.type.name == "map" and owner.type.args[0] == VECTOR:
         steps, owner = cx.hold(owner)
         return after(steps, _snapped_value(owner, _snap_key(cx, owner, key), span))
+    if owner.type == CODEBOOK and key.type in (INT, NUMBER) and not owner.book:
+        steps, owner = cx.hold(owner)
+        return after(steps, operate(cx, "[]", [owner, as_label(cx, owner, key)], span))
     if owner.type == VECTOR_DICT:
         key = convert(cx, key, VECTOR)
     elif owner.type.name == "dict":  # a key that is not there reads as zero
         args = [owner, convert(cx, key, owner.type.args[0]), zero(cx, owner.type.args[1], span)]
         return _run(lambda map, key, zero: map.get(key, zero), args, owner.type.args[1], span)
-    return operate(cx, "[]", [owner, key], span)
+    return operate(cx, "[]", [owner, as_label(cx, owner, key)], span)
 
 
 def part(cx: Context, owner: Typed, start: Typed | None, stop: Typed | None, span: Span) -> Typed:
@@ -90,7 +95,7 @@ def read_if_there(cx: Context, owner: Typed, key: Typed, span: Span) -> tuple[Ty
     steps, owner = cx.hold(owner)
     is_map = owner.type.name == "map"
     wanted = owner.type.args[0] if is_map else STRING
-    slot = cx.new_slot()
+    slot, key = cx.new_slot(), as_label(cx, owner, key)
     key = _snap_key(cx, owner, key) if wanted == VECTOR else convert(cx, key, wanted)
     steps.append(ir.Store(slot, key.expr))
     key = Typed(ir.Load(slot), key.type, key.span)

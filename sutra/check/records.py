@@ -5,7 +5,7 @@ from typing import Any
 
 from sutra.check.calls import Argument, assign
 from sutra.check.context import Context, Typed, failed
-from sutra.check.convert import apply, attempt, convert, literal
+from sutra.check.convert import apply, as_label, attempt, constant, convert, literal
 from sutra.check.names import bare
 from sutra.core.diagnostics import Diagnostic
 from sutra.core.source import Span
@@ -31,6 +31,7 @@ from sutra.ir.operations import Param, internal
 from sutra.syntax import tree as ast
 from sutra_runtime.faults import Fault, did_you_mean
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.memory.scale import Scale
 from sutra_runtime.records import capacity
 from sutra_runtime.records.layout import Field, RecordType
 from sutra_runtime.records.records import Records, build
@@ -142,6 +143,8 @@ def _accepted(field: Field) -> list[Type]:
 
 def fitted(cx: Context, field: Field, value: Typed, keep_match: bool) -> Typed:
     accepted = _accepted(field)
+    if isinstance(book := field.filler, Scale):
+        value = as_label(cx, constant(book, CODEBOOK, value.span)._replace(book=book), value)
     if keep_match and value.type == _type_of(field) == MATCH:
         return value
     for label in value.items or (value,):

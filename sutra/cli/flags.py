@@ -65,8 +65,12 @@ _OPTIONS = {
     "sources": Sources,
     "raw": Raw,
     "max_steps": Annotated[int, Option(help="Loop rounds and calls a run may take.")],
-    "backend": Literal["numpy", "torch"],
+    "backend": Literal["numpy", "torch", "spiking"],
     "device": Annotated[str | None, Option(metavar="D", help="For torch: cpu, cuda or mps.")],
+    "seed": Annotated[int, Option(help="For spiking: it wires the network.")],
+    "raster": Annotated[
+        Path | None, Option(callback=_page, help="For spiking: plot the first snaps' spikes.")
+    ],
     "optimise": Annotated[bool, Option(help="It never changes a result.")],
     "trust_remote_code": Trust,
 }

@@ -23,6 +23,8 @@ class Options(NamedTuple):
     backend: str = "numpy"
     device: str | None = None
     optimise: bool = True
+    seed: int = 0
+    raster: str | Path | None = None
 
     def verify(self) -> None:
         if not isinstance(self.max_steps, int) or not 0 < self.max_steps < 2**62:
@@ -37,6 +39,10 @@ class Options(NamedTuple):
             for path in self.places(name)
         ):
             raise Fault("usage", "`sources` is a dict from declared names to paths")
+        if not isinstance(self.seed, int) or self.seed < 0:
+            raise Fault("usage", "`seed` is a whole number from 0 up")
+        if (self.seed or self.raster) and self.backend != "spiking":
+            raise Fault("usage", "`seed` and `raster` are for the spiking back end")
 
     def places(self, name: str) -> list[Any]:
         """Where the caller wants a declaration read from. Only `rows` can use several."""

@@ -13,6 +13,8 @@ from sutra_runtime.search.planner import Need, describe
 
 
 def _method(book: Book | None, node: ir.Apply) -> str:
+    if book is not None and book.space.neurons:
+        return "by the spikes of a mushroom body"
     if book is None or book.changes:
         return "chosen when the program runs, by the number of entries"
     if type(book).comparison is not Book.comparison:

@@ -23,6 +23,7 @@ from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.memory.edges import read_edges
 from sutra_runtime.memory.external import ExternalCodebook
 from sutra_runtime.memory.graph import Graph
+from sutra_runtime.memory.scale import Scale
 from sutra_runtime.probe.concepts import CONCEPTS
 from sutra_runtime.probe.folder import Saved
 from sutra_runtime.probe.probe import Probe
@@ -160,6 +161,9 @@ class _Loader:
             book = ExternalCodebook(name, origin.labels, origin.vectors, space)
         elif isinstance(origin, Path):
             book = self._from_file(node, origin, options)
+        elif isinstance(origin, ast.Call):
+            given = ast.scale_of(origin) or {}
+            book = Scale(name, space, given.pop("name"), **given)
         else:
             assert isinstance(origin, ast.ListLiteral)
             if wrong := [item for item in origin.items if not _text(item)]:

@@ -69,4 +69,10 @@ def environment(
         scheme = binding.scheme(options.binding or settings["binding"])
         backend = Backend(options.backend, options.device)
         space.device = backend.accelerator
+        if options.backend == "spiking":
+            from sutra_runtime.spiking.deciding import MushroomBody
+
+            space.neurons = MushroomBody(
+                options.seed, Path(options.raster) if options.raster else None
+            )
     return Environment(space, scheme, backend), problems

@@ -12,6 +12,7 @@ from sutra.prelude import (  # noqa: F401
     probes,
     questions,
     stores,
+    structures,
     tables,
     text,
     truth,

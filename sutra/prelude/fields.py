@@ -11,7 +11,8 @@ from sutra.values.environment import Environment
 from sutra_runtime.algebra import roles
 from sutra_runtime.algebra.binding import SCHEMES
 from sutra_runtime.core.arrays import Floats
-from sutra_runtime.decoding.bundles import Reader
+from sutra_runtime.core.backend import on_host
+from sutra_runtime.decoding.bundles import Reader, alone
 from sutra_runtime.decoding.roles import Role
 from sutra_runtime.memory import snap
 from sutra_runtime.memory.codebook import Book, Entries
@@ -75,6 +76,8 @@ def snap_field(
     env: Environment, role: Any, bundle: Any, where: Entries, pairing: Pairing, rotates: bool
 ) -> Any:
     binding = _ROTATION if rotates else env.binding
+    if env.space.neurons:  # they see one field at a time
+        return alone(binding, on_host(role), bundle, where)
     return pairing.reader(env).read(binding, role, bundle, where)
 
 

@@ -94,6 +94,8 @@ class Builder:
     def variable(self, span: Span, type: ast.TypeName, name: Token, value: ast.Expr) -> Any:
         if type.name == "codebook" and isinstance(value, ast.ListLiteral):
             return ast.Memory(span, type.name, self._name(name), value)
+        if type.name == "codebook" and isinstance(value, ast.Call) and ast.scale_of(value):
+            return ast.Memory(span, type.name, self._name(name), value)
         if type.name == "role":
             type = type._replace(name="vector")
         return ast.Variable(span, self._name(name), type, value)

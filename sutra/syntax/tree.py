@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sutra.core.source import Span
 
@@ -224,7 +224,7 @@ class Memory(NamedTuple):
     span: Span
     kind: str
     name: Name
-    origin: Literal | ListLiteral
+    origin: Literal | ListLiteral | Call  # a call is of `scale`, with literals
     options: tuple[Argument, ...] = ()
     row_type: Name | None = None  # a table's
     writable: bool = False
@@ -293,3 +293,21 @@ def walk(root: object) -> Iterator[object]:
     while pending:
         yield (node := pending.pop())
         pending += reversed(node) if isinstance(node, tuple) else ()
+
+
+def scale_of(call: Call) -> dict[str, Any] | None:
+    """The arguments of a `scale(...)` that is all literals, and so can be a record's field."""
+    given: dict[str, Any] = {}
+    if getattr(call.callee, "text", None) != "scale":
+        return None
+    for position, (name, value) in enumerate(call.arguments):
+        key = name.text if name else ("name", "low", "high", "")[min(position, 3)]
+        is_minus = isinstance(value, Unary) and value.operator == "-"
+        literal = getattr(getattr(value, "operand", None) if is_minus else value, "value", None)
+        if key in given or type(literal) not in (
+            (int, float) if key != "name" or is_minus else (str,)
+        ):
+            return None
+        given[key] = -literal if is_minus else literal  # type: ignore[operator]
+    is_whole = given.keys() - {"step", "width"} == {"name", "low", "high"}
+    return given if is_whole and type(given["name"]) is str else None

@@ -8,9 +8,11 @@ import pytest
 
 import sutra
 from sutra_runtime.algebra.binding import SCHEMES
+from sutra_runtime.algebra.encodings import translate
 from sutra_runtime.algebra.roles import mask, role
 from sutra_runtime.algebra.spelling import spelling
 from sutra_runtime.memory.codebook import Codebook
+from sutra_runtime.memory.scale import Scale
 from sutra_runtime.probe.concepts import ConceptSpace
 from sutra_runtime.records.capacity import SCHEDULES, weights
 from sutra_runtime.substrate.names import calibration_texts
@@ -88,3 +90,13 @@ def test_records_saved_by_this_release_read_back(tmp_path, vocabulary):
     assert program.call("line", line) == [True, {"words": vocabulary[:128]}]
     inner = [{"name": word} for word in vocabulary[1:3]]
     assert program.call("outer", outer) == [True, {"name": vocabulary[0], "inner": inner}]
+
+
+def test_translations_and_scales():
+    moved = translate(role("east", 384), UNEVEN, np.array([0.7]))
+    assert moved[0, :4] == pytest.approx([-6.6663, -8.6965, 0.4055, 0.8498], abs=1e-3)
+    scale = Scale("Price", open_space("random:384"), "price", 0, 500, 1, 20)
+    rows = scale.vectors(scale.ids(["0", "30", "500"]))
+    assert rows[:, :2].ravel() == pytest.approx(
+        [0.01591, -0.00230, -0.01869, -0.01541, 0.07253, 0.00015], abs=1e-4
+    )

@@ -69,11 +69,11 @@ class Backend:
     def __init__(self, name: str = "numpy", device: str | None = None) -> None:
         self.is_torch = name == "torch"
         self.accelerator: Any = None  # torch's device, unless that is the CPU
-        if name not in ("numpy", "torch"):
-            raise Fault("usage", f"there is no backend `{name}`", "choose numpy or torch")
+        if name not in ("numpy", "torch", "spiking"):
+            raise Fault("usage", f"there is no backend `{name}`", "choose numpy, torch or spiking")
         if not self.is_torch:
             if device not in (None, "cpu"):
-                raise Fault("usage", f"numpy cannot use `{device}`", "add `--backend torch`")
+                raise Fault("usage", f"{name} cannot use `{device}`", "add `--backend torch`")
             return
         torch = _torch()
         try:

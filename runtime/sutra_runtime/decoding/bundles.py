@@ -37,7 +37,7 @@ def _explains(units: Floats, totals: Floats) -> Flags:
     return exact
 
 
-def _alone(binding: Binding, role: Floats, bundles: Any, where: Entries) -> Matches:
+def alone(binding: Binding, role: Floats, bundles: Any, where: Entries) -> Matches:
     return under_a_key(snap(binding.unbind(key_for(binding, role), on_host(bundles)), where))
 
 
@@ -82,13 +82,13 @@ class Reader:
                 self._recognised[id(role)] = role, binding, number
             if number is not None and where.is_plain:
                 return self._field(number, bundles, where)
-            return _alone(binding, on_host(role), bundles, where)
+            return alone(binding, on_host(role), bundles, where)
         role = on_host(role)
         groups: dict[int | None, list[int]] = defaultdict(list)
         for row, vector in enumerate(role):
             groups[self._numbers.get((binding, vector.tobytes()))].append(row)
         if list(groups) == [None] or not where.is_plain:
-            return _alone(binding, role, bundles, where)
+            return alone(binding, role, bundles, where)
         matches: dict[int, Matches] = {}
         for number, rows in groups.items():
             own = bundles if len(bundles) == 1 else on_host(bundles)[rows]

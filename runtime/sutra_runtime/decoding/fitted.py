@@ -6,6 +6,7 @@ import numpy as np
 
 from sutra_runtime.core.arrays import Flags, Floats, Indices, blocks, dots, lengths
 from sutra_runtime.core.threads import in_parallel
+from sutra_runtime.decoding.graded import settled
 from sutra_runtime.decoding.layout import ABSENT, Layout
 from sutra_runtime.decoding.message_passing import COMPONENTS_A_BLOCK, Passing
 
@@ -18,6 +19,7 @@ _CLEAR = 1.3
 _BEYOND_DOUBT = 1.5
 # This much is left where every filler is a text's vector, and not its entry's.
 _OFFSETS = 0.04
+_SETTLINGS = 4
 _HOPELESS = 4  # rounds without progress
 
 
@@ -92,8 +94,11 @@ def _fit(layout: Layout, vectors: Floats) -> Fit:
     # With many more, some choice of entries and weights would fit any vector.
     taken &= taken.sum(axis=1, keepdims=True) <= layout.width // 4
     leaves = np.tile(np.arange(layout.size), len(ids))
-    placed = layout.bind(leaves, layout.fillers(leaves, ids.ravel())).reshape(*ids.shape, -1)
-    weights = _least_squares(placed, taken, vectors)
+    for _ in range(_SETTLINGS):
+        placed = layout.bind(leaves, layout.fillers(leaves, ids.ravel())).reshape(*ids.shape, -1)
+        weights, weighed = _least_squares(placed, taken, vectors), ids
+        if ((ids := settled(layout, vectors, ids, weights)) == weighed).all():
+            break
     taken &= weights > NOTHING / 10
     rest = vectors - layout.superpose(ids, weights := weights * taken)
     # A leaf is proved only if swapping its entry for a twin would leave much more than this.

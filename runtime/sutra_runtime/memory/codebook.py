@@ -61,6 +61,7 @@ class Book(ABC):
     writable = False
     is_distinct = False  # whether no two entries can have the very same vector
     has_offsets = False  # whether an entry is a little apart from its text's vector
+    is_graded = False  # whether entries that are next to each other are nearly the same
     is_learnt = False  # whether an entry stands for many examples, and not for one text
     version = 0  # it goes up when an entry's vector changes
     is_embedded = False  # whether all its vectors are at hand

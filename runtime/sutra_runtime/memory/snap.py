@@ -35,9 +35,12 @@ def snap(
     if at_least is None:
         at_least = where.book.at_least if where.view == MEANING else _CLOSE_IN_SPELLING
     units = directions(queries, "the query")
+    if (neurons := where.book.space.neurons) and len(where.ids) and len(units):
+        findings = neurons.findings(units, where)
+    else:
+        findings = weigh(units, where, are_texts=are_texts, allows_others=at_least is not None)
     if at_least is None:
-        return Snap(where, weigh(units, where, are_texts=are_texts), units).matches()
-    findings = weigh(units, where, allows_others=True)
+        return Snap(where, findings, units).matches()
     weak = (findings.score < at_least - 1e-6) & (findings.verdict != NOISE)
     findings.verdict[weak & bool(len(where.ids))] = Verdict.WEAK
     return Snap(where, findings, units, at_least).matches()

@@ -4,6 +4,7 @@ import numpy as np
 
 from sutra_runtime.core.arrays import Doubles, Flags, Floats, Indices, blocks, lengths, unit
 from sutra_runtime.core.threads import in_parallel
+from sutra_runtime.decoding.graded import settled
 from sutra_runtime.decoding.guessing import guess, nearest
 from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.decoding.message_passing import COMPONENTS_A_BLOCK, Passing
@@ -74,11 +75,16 @@ class Reading:
     def _decode_jointly(self, vectors: Floats, rows: Indices) -> None:
         """Try the type's own schedule on a full record, and then whatever else it may be."""
         record = self.record
+        is_graded = any(book.is_graded for book in record.books)
         least = np.full(len(self.exact), np.inf)
         attempts: list[tuple[Indices, Passing]] = []
 
         def attempt(tried: Indices, weights: Floats, boost: Doubles) -> None:
             passing = KnownWeights(record, vectors[tried], weights, boost)
+            if is_graded:
+                own = weights * (passing.ids != ABSENT)
+                passing.ids[:] = settled(record, vectors[tried], passing.ids, own)
+                passing.exact |= reproduces(vectors[tried], record.pack(passing.ids, weights))
             self.exact[tried] = passing.exact
             self.ids[tried[passing.exact]] = passing.ids[passing.exact]
             least[tried] = np.minimum(least[tried], lengths(passing.rest))

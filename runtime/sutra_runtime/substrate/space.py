@@ -30,6 +30,7 @@ class Space(ABC):
     """Turns texts into vectors. Nothing is loaded until a vector or the width is asked for."""
 
     device: Any = None  # torch's, if this space's entries are to be searched there
+    neurons: Any = None  # a mushroom body, if its spikes are to decide each snap here
     has_neighbourhoods = True  # whether like texts lie together, which an index depends on
     has_meanings = True  # whether any text can be embedded, near to those that mean the same
 

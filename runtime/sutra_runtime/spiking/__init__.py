@@ -1,0 +1,1 @@
+"""The spiking back end: `snap`, decided by a simulated mushroom body."""
