@@ -82,7 +82,7 @@ def bulk(bench):
     kinds = {
         "words": bench.random.sample(bench.lemmas(), 10_000),
         "requests": _requests(bench)[:3000],
-        "paragraphs": list({json.loads(line)["context"][:800]: 0 for line in paragraphs})[:200],
+        "paragraphs": list({json.loads(line)["context"][:500]: 0 for line in paragraphs})[:200],
     }
     header(
         "substrate", "new texts", "ms", "sentence-transformers, ms", "ratio", "largest difference"

@@ -5,6 +5,8 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 _INTERRUPTED = 130
@@ -32,6 +34,18 @@ def main() -> None:
         os._exit(_INTERRUPTED)  # without waiting for other threads
 
 
+@contextmanager
+def _without(*modules: str) -> Iterator[None]:
+    """Inside, importing these fails, unless they are loaded already."""
+    hidden: dict[str, Any] = {name: None for name in modules if name not in sys.modules}
+    sys.modules |= hidden
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
 def _run() -> int:
     # Imports make much that lasts and no garbage; collecting during them is a tenth of a warm run.
     gc.disable()
@@ -41,6 +55,8 @@ def _run() -> int:
     import numpy
     import typer
 
+    with _without("regex", "interegular"):  # lark would load them, for options that are not used
+        import lark  # noqa: F401
     import sutra.driver.program  # noqa: F401  (nearly every command needs it)
     from sutra.cli.commands import app
     from sutra.cli.output import err

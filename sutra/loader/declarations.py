@@ -25,8 +25,6 @@ from sutra_runtime.memory.external import ExternalCodebook
 from sutra_runtime.memory.graph import Graph
 from sutra_runtime.memory.scale import Scale
 from sutra_runtime.probe.concepts import CONCEPTS
-from sutra_runtime.probe.folder import Saved
-from sutra_runtime.probe.probe import Probe
 from sutra_runtime.stores.codebooks import StoredCodebook
 from sutra_runtime.stores.graphs import StoredGraph
 from sutra_runtime.stores.location import Location, is_database, is_url, location_of
@@ -192,6 +190,9 @@ class _Loader:
     def _from_file(self, node: ast.Memory, path: Path, options: Mapping[str, str]) -> Codebook:
         name, space, read = node.name.text, self._env.space, self._read
         if node.kind == "probe":
+            from sutra_runtime.probe.folder import Saved
+            from sutra_runtime.probe.probe import Probe
+
             trust = self._options.trust_remote_code
             folders = [node.span.source.folder, *self._rows_folders]
             return Probe(name, read(Saved, path), space, trust_remote_code=trust, folders=folders)

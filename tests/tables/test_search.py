@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import sutra
+from sutra_runtime.core.quantities import Quantities
 from sutra_runtime.faults import Fault, SutraWarning
-from sutra_runtime.files.quantities import Quantities
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Numbers as vectors. Saved vectors depend on every bit of these."""
 
 from functools import lru_cache
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,8 @@ _SPREAD = 2.0  # of the frequencies, so that a distance x leaves a cosine of exp
 
 @lru_cache(maxsize=8)
 def _bell(count: int) -> Doubles:
+    from statistics import NormalDist
+
     return np.array([NormalDist(0, _SPREAD).inv_cdf((i + 0.5) / count) for i in range(count)])
 
 

@@ -8,12 +8,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sutra_runtime.core.quantities import Quantities
 from sutra_runtime.core.text import bad_line
 from sutra_runtime.faults import Fault, listing, quote
 from sutra_runtime.files import delimited
 from sutra_runtime.files.grids import Grid, grid_of, is_filler
 from sutra_runtime.files.kinds import File, Kind, open_file
-from sutra_runtime.files.quantities import Quantities
 from sutra_runtime.files.rdf import read_rdf
 from sutra_runtime.files.tables import (
     HEADER_WITHIN,

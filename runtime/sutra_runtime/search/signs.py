@@ -1,7 +1,6 @@
 """Searching by the signs of the entries' components, which are counted 512 entries at a time."""
 
 from functools import lru_cache
-from statistics import NormalDist
 
 import numpy as np
 
@@ -71,6 +70,8 @@ class SignGuess:
     method = "a guess from sign bits"
 
     def __init__(self, within: Collection) -> None:
+        from statistics import NormalDist
+
         self._units, self._planes = within.units, _planes(within.units)
         share = min(_COUNTED / within.width, 0.6)
         self._large = NormalDist(0, within.width**-0.5).inv_cdf(1 - share / 2)

@@ -4,13 +4,15 @@ import json
 import warnings
 from pathlib import Path
 
+import numpy as np
+
 from sutra_runtime.core import host
 from sutra_runtime.core.arrays import lengths
 from sutra_runtime.substrate import on_onnx
 from sutra_runtime.substrate.names import calibration_texts
 from sutra_runtime.substrate.on_torch import OnTokens
 
-_TOLERANCE = 1e-5  # of a vector's length
+_TOLERANCE = 1e-5  # in any component, as a share of the vector's length
 _ODD = (
     "a",
     "\u200b",
@@ -74,5 +76,7 @@ def _check(original: OnTokens, exported: on_onnx.OnOnnx) -> None:
     pieces = [piece for cut, _ in original.pieces(texts[:-1]) for piece in cut]
     for some in (pieces, full, pieces[-1:]):
         theirs = original.run(some)
-        if not (lengths(exported.run(some) - theirs) <= _TOLERANCE * lengths(theirs)).all():
+        if not (
+            np.abs(exported.run(some) - theirs).max(axis=1) <= _TOLERANCE * lengths(theirs)
+        ).all():
             raise ValueError("its vectors differ")

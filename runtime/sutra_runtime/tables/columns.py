@@ -10,9 +10,9 @@ import numpy as np
 from sutra_runtime.algebra import terms
 from sutra_runtime.core.arrays import Doubles, Flags, Floats, Indices
 from sutra_runtime.core.concurrency import cached_property
+from sutra_runtime.core.quantities import Quantities
 from sutra_runtime.decoding.layout import ABSENT
 from sutra_runtime.faults import SutraWarning, quote
-from sutra_runtime.files.quantities import Quantities
 from sutra_runtime.memory.codebook import Codebook
 from sutra_runtime.records.records import entry_ids
 from sutra_runtime.substrate.space import Space

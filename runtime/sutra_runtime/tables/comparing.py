@@ -9,8 +9,8 @@ from sutra_runtime.algebra import terms
 from sutra_runtime.algebra.terms import TfIdf
 from sutra_runtime.core.arrays import Doubles, Floats, Indices, blocks, distinct, dots, unit
 from sutra_runtime.core.progress import progress
+from sutra_runtime.core.quantities import Quantities
 from sutra_runtime.faults import Fault
-from sutra_runtime.files.quantities import Quantities
 from sutra_runtime.search.collection import Collection
 from sutra_runtime.search.planner import search
 from sutra_runtime.search.query import Query
