@@ -128,7 +128,7 @@ def agreement(bench):
         print_row(f"a batch, from a {name}", opened(place).map("find", queries, filters))
         print_row(
             f"single calls, from a {name}",
-            list(map(partial(opened(place).call, "find"), queries, filters)),
+            list(map(partial(opened(place).call, "find"), queries, filters, strict=True)),
         )
     row("found by exact search", f"{sum(map(bool, exact)):,}", "", "")
 

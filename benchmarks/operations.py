@@ -88,10 +88,12 @@ def _times(program, baseline, a, b):
         return program.map("main", a, b)
 
     def theirs():
-        return baseline(a, b) if isinstance(a, np.ndarray) else list(map(baseline, a, b))
+        return (
+            baseline(a, b) if isinstance(a, np.ndarray) else list(map(baseline, a, b, strict=True))
+        )
 
     one, other = (
-        seconds(lambda call=call: list(map(call, a[:CALLS], b[:CALLS])), 3) / CALLS
+        seconds(lambda call=call: list(map(call, a[:CALLS], b[:CALLS], strict=True)), 3) / CALLS
         for call in (program.run, baseline)
     )
     many = seconds(batch, 3)

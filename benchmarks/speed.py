@@ -157,7 +157,7 @@ def graph(bench):
         return sorted(here)
 
     def sets():
-        return list(map(walk, topics, paths))
+        return list(map(walk, topics, paths, strict=True))
 
     assert program.map("main", topics, paths) == sets()
     columns()
@@ -169,9 +169,9 @@ def graph(bench):
     )
     compare(
         "one three-hop path",
-        lambda: list(map(program.run, topics[:500], paths[:500])),
+        lambda: list(map(program.run, topics[:500], paths[:500], strict=True)),
         "Python sets",
-        lambda: list(map(walk, topics[:500], paths[:500])),
+        lambda: list(map(walk, topics[:500], paths[:500], strict=True)),
         calls=500,
     )
     kb, asked = bench.data / "metaqa/kb.tsv", bench.data / "metaqa/dev-3hop.tsv"

@@ -28,7 +28,7 @@ def main() -> None:
             sys.exit(_run())
         finally:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
-    except (KeyboardInterrupt, Exception):  # a library may turn an interrupt into any error
+    except KeyboardInterrupt, Exception:  # a library may turn an interrupt into any error
         if not interrupts:
             raise
         os._exit(_INTERRUPTED)  # without waiting for other threads

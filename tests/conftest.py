@@ -30,7 +30,7 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         own = tmp_path_factory.getbasetemp()  # workers share one, so that a model is exported once
         shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
-        patch.setenv("SUTRA_CACHE_DIR", os.environ.get("SUTRA_TEST_CACHE", str(shared / "cache")))
+        patch.setenv("SUTRA_CACHE_DIR", str(shared / "cache"))
         yield
 
 

@@ -1,7 +1,5 @@
 """What the checker knows at a point in the program: names in scope, and mistakes so far."""
 
-from __future__ import annotations
-
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager

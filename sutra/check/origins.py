@@ -4,8 +4,6 @@ That tells which snaps ask about an embedded text, which ask about a field of a 
 codebooks each declared role is used with. A function is followed once for each way it is called.
 """
 
-from __future__ import annotations
-
 from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any, NamedTuple, assert_never

@@ -5,8 +5,6 @@ that only works on what it is given may be called in either. Roles and zero vect
 of whatever they meet.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import assert_never

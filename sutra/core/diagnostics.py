@@ -41,7 +41,7 @@ class Diagnostic(NamedTuple):
     help: str | None = None
 
     @classmethod
-    def of(cls, fault: Fault, span: Span | None = None) -> "Diagnostic":
+    def of(cls, fault: Fault, span: Span | None = None) -> Diagnostic:
         return cls(
             fault.code,
             without_passwords(fault.title),

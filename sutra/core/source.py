@@ -41,5 +41,5 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         return f"{self.source.name}:{self.line}:{self.column}"
 
-    def to(self, last: "Span") -> "Span":
+    def to(self, last: Span) -> Span:
         return Span(self.source, self.start, last.end)

@@ -1,7 +1,5 @@
 """Sutra's static types."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from sutra_runtime.records.layout import RecordType

@@ -85,7 +85,7 @@ def single(value: Any, type: Type, module: Module) -> Any:
         if isinstance(value, str) and (type != NODES or _is_json(value)):
             value = json.loads(value)
         return _structure(value, type, module)
-    except (ValueError, TypeError, KeyError, OverflowError, RuntimeError):
+    except ValueError, TypeError, KeyError, OverflowError, RuntimeError:
         help = (
             'write it as JSON, as in ["a", "b"]' if isinstance(value, str) and type.args else None
         )

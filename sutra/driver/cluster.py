@@ -53,7 +53,7 @@ def spread(
                     yield from pending.popleft().result()
             while pending:
                 yield from pending.popleft().result()
-    except (Fault, SutraError):
+    except Fault, SutraError:
         raise
     except Exception as error:  # the network, the scheduler or a worker may raise anything
         reason = str(error).strip().partition("\n")[0] or type(error).__name__

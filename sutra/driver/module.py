@@ -33,7 +33,7 @@ class Module(NamedTuple):
     def graphs(self) -> list[Graph]:
         return [graph for graph in self.context.graphs if isinstance(graph, Graph)]
 
-    def at(self, function: str, end: str) -> "Module":
+    def at(self, function: str, end: str) -> Module:
         """The module as a function's parameter or result sees it, in that value's own space."""
         home = self.homes.get((function, end))
         return self._replace(env=home) if home else self

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sutra.check.program import LAST
 from sutra.core import recursion
@@ -14,8 +14,6 @@ from sutra.driver.runner import Runner, Write
 from sutra.syntax import tree as ast
 from sutra.syntax.parse import parse, parse_expression
 from sutra.syntax.scan import code_of
-
-T = TypeVar("T")
 
 _ENDINGS_TRIED = 8
 
@@ -60,7 +58,7 @@ class Workspace:
         with recursion.room:
             self._extend(source, without_tests(parse(source)), None)
 
-    def showing(self, work: Callable[[], T]) -> T:
+    def showing[T](self, work: Callable[[], T]) -> T:
         """Do something with a value, which may read the stores."""
         with reporting(), recursion.room, self.module.session.transaction(write=False):
             return work()

@@ -1,7 +1,5 @@
 """The state of a batch being run: its rows' globals, faults, prints and step counts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -157,9 +157,7 @@ class Expressions(ABC):
         searches, cost = node.builtin.searches, node.builtin.steps
 
         def apply(frame: Frame) -> Column:
-            args = []
-            for operand in operands:  # before Python 3.12, a comprehension costs a call
-                args.append(operand(frame))
+            args = [operand(frame) for operand in operands]
             if (count := frame.count) > 1:
                 footprint.check()
             try:
@@ -174,7 +172,11 @@ class Expressions(ABC):
             if cost:
                 columns = result, *args
                 rows = count if count > 1 and any(map(varies, columns)) else 1
-                if any(steps := list(map(cost, *[each(column, rows) for column in columns]))):
+                if any(
+                    steps := list(
+                        map(cost, *[each(column, rows) for column in columns], strict=True)
+                    )
+                ):
                     frame.batch.charge(frame.rows, steps)
             return result
 
@@ -251,7 +253,7 @@ def _foreseeing(lifted: Lifted, node: ir.Apply, args: list[Column], frame: Frame
     if not frame.batch.is_scratch:
         return (count == 1 and known.get(question(*args))) or lifted(args, count)
     answers = lifted(args, count)
-    questions = map(question, *[each(arg, count) for arg in args])
+    questions = map(question, *[each(arg, count) for arg in args], strict=True)
     known.update(zip(questions, each(answers, count), strict=True))
     return answers
 

@@ -1,7 +1,5 @@
 """Frames: the rows of one call that are at the same point, and the call's variables."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np

@@ -41,7 +41,7 @@ def lift(builtin: Builtin, arity: int, env: Environment) -> Lifted:
         if count == 1 or not any(map(varies, args)):
             return run(*args)
         results: list[Any] = []
-        rows = map(run, *[each(arg, count) for arg in args])
+        rows = map(run, *[each(arg, count) for arg in args], strict=True)
         while len(results) < count:  # one row's result may be large
             footprint.check()
             results += islice(rows, _ROWS_A_CHECK)

@@ -3,8 +3,6 @@
 Variables are numbered slots. Every operator and builtin is an `Apply`, and every loop a `While`.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, assert_never

@@ -1,13 +1,11 @@
 """How a builtin is declared: once, with its signature, its behaviour and its documentation."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sutra.core.types import BOOKS, ENTRIES, MATCH, NODES, VOID, Type
 from sutra.values.kinds import size_in_steps
 from sutra_runtime.memory.codebook import Codebook
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 REQUIRED: Any = object()
 _MEMORY = (*BOOKS, ENTRIES, MATCH, NODES)
@@ -106,7 +104,7 @@ def _default(value: Any) -> str:
 _COSTS: dict[Callable[..., Any], Callable[..., int]] = {}
 
 
-def costing(steps: Callable[..., int]) -> Callable[[F], F]:
+def costing[F: Callable[..., Any]](steps: Callable[..., int]) -> Callable[[F], F]:
     """For work that grows with its operands, which counts against the step budget."""
 
     def mark(run: F) -> F:
@@ -140,7 +138,7 @@ class Topic:
     def __init__(self, title: str, **traits: bool) -> None:
         self.title, self._shared = title, {"topic": title, **traits}
 
-    def __call__(
+    def __call__[F: Callable[..., Any]](
         self,
         names: str,
         params: Mapping[str, Type | Param],

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sutra.check.catalog import Catalog, Rows
 from sutra.check.context import Context
@@ -32,8 +32,6 @@ from sutra_runtime.stores.session import Session
 from sutra_runtime.substrate.external import ExternalSpace
 from sutra_runtime.substrate.names import ALIASES
 from sutra_runtime.tables.table import RESERVED, Table
-
-T = TypeVar("T")
 
 _OPTIONS = {
     "codebook": ("text", "label", "combine"),
@@ -84,7 +82,7 @@ class _Loader:
         self._books, self._problems = books, problems
         self._rows_folders: list[Path] = []  # where the images that rows name may be
 
-    def _attempt(self, span: Span, work: Callable[..., T], *args: Any) -> T | None:
+    def _attempt[T](self, span: Span, work: Callable[..., T], *args: Any) -> T | None:
         try:
             return work(*args)
         except Fault as fault:

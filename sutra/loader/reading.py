@@ -3,25 +3,23 @@
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from sutra_runtime.faults import Fault
 
-T = TypeVar("T")
-
 
 class Read(Protocol):
-    def __call__(self, reader: Callable[..., T], path: Path, *options: Hashable) -> T: ...
+    def __call__[T](self, reader: Callable[..., T], path: Path, *options: Hashable) -> T: ...
 
 
-def afresh(reader: Callable[..., T], path: Path, *options: Hashable) -> T:
+def afresh[T](reader: Callable[..., T], path: Path, *options: Hashable) -> T:
     return reader(path, *options)
 
 
-def if_changed(reader: Callable[..., T], path: Path, *options: Hashable) -> T:
+def if_changed[T](reader: Callable[..., T], path: Path, *options: Hashable) -> T:
     try:
         stat = path.stat()
-    except (OSError, ValueError):  # the reader says what is wrong
+    except OSError, ValueError:  # the reader says what is wrong
         return reader(path, *options)
     result: T = _remembered(reader, path, options, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
     if isinstance(result, Fault):

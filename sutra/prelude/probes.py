@@ -1,7 +1,5 @@
 """Probes: reading a language model's state."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -40,7 +40,7 @@ def agrees(value: Any, expected: Any, in_order: bool = True) -> bool:
         if not isinstance(items := _parsed(expected), list):
             items = [item for item in str(expected).split("|") if item.strip()]
         items = items if in_order else sorted({composed(str(i).strip()) for i in items})
-        return len(value) == len(items) and all(map(agrees, value, items))
+        return len(value) == len(items) and all(map(agrees, value, items, strict=True))
     if isinstance(value, bool):
         return str(expected).strip().lower() in (("false", "no", "0"), ("true", "yes", "1"))[value]
     if isinstance(value, int | float):

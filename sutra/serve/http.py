@@ -58,7 +58,7 @@ async def _arguments(request: Request, max_body: int) -> Any:
                 if len(body) > max_body:
                     raise too_large
         return loads(body.decode("utf-8-sig")) if body.strip() else {}
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise Refusal(408, "usage", "the body did not arrive") from None
     except ValueError as error:
         raise Refusal(400, "usage", f"the body is not JSON: {error}") from None

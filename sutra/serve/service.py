@@ -26,7 +26,7 @@ class Reply(NamedTuple):
     json: str
 
     @classmethod
-    def failure(cls, status: int, code: str, error: str) -> "Reply":
+    def failure(cls, status: int, code: str, error: str) -> Reply:
         return cls(status, to_json({"error": error, "code": code}))
 
 

@@ -1,7 +1,5 @@
 """Laying text out within a width: a group is on one line if it fits, and else is broken."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple

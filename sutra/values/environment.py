@@ -47,7 +47,7 @@ class Environment:
         """Texts whose vectors are at hand."""
         return {**vars(self).get("_expected", {}), **self._recent}
 
-    def continued(self) -> "Environment":
+    def continued(self) -> Environment:
         """An environment for more of the program, which shares this one's model."""
         env = Environment(self.space, self.binding, self.backend)
         env.literal_texts, env._recent = dict(self.literal_texts), self.embedded()

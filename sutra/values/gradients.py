@@ -1,7 +1,5 @@
 """Numbers that remember the tensor they came from, so that gradients can pass through them."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -52,7 +50,11 @@ def fuzzy(x: float) -> Fuzzy:
 def numbers(values: Any) -> list[float]:
     """The items of an array of one axis."""
     plain: list[float] = values.tolist()
-    return list(map(Traced, plain, values)) if getattr(values, "requires_grad", False) else plain
+    return (
+        list(map(Traced, plain, values, strict=True))
+        if getattr(values, "requires_grad", False)
+        else plain
+    )
 
 
 def column(values: Any) -> Any:

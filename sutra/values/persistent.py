@@ -38,7 +38,7 @@ class Prefix(_List):
     def __init__(self, buffer: list[Any], length: int) -> None:
         self._buffer, self._length = buffer, length
 
-    def extended(self, more: Sequence[Any]) -> "Prefix":
+    def extended(self, more: Sequence[Any]) -> Prefix:
         buffer, length = self._buffer, self._length + len(more)
         if len(buffer) == self._length:
             buffer.extend(more)
@@ -102,7 +102,7 @@ class Versioned(Mapping[Any, Any]):
         self.copied = copied  # how many items it took to make this state
 
     @classmethod
-    def with_key(cls, map: Mapping[Any, Any], key: Any, value: Any) -> "Versioned":
+    def with_key(cls, map: Mapping[Any, Any], key: Any, value: Any) -> Versioned:
         with _writing:
             history, copied, size = getattr(map, "_history", None), 0, len(map)
             # A state that is not the newest starts a history of its own, and so does a long one.
@@ -115,7 +115,7 @@ class Versioned(Mapping[Any, Any]):
             writes.append((history.time, value, len(history.keys) - 1 if is_new else writes[-1][2]))
             return cls(history, size + is_new - (value is GONE), copied)
 
-    def again(self) -> "Versioned":
+    def again(self) -> Versioned:
         """The same state, as one that took no copying."""
         same = copy(self)
         same.copied = 0
@@ -177,7 +177,7 @@ class Patched(_List):
         return len(self._base)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._changes.get, range(len(self)), self._base)
+        return map(self._changes.get, range(len(self)), self._base, strict=False)
 
     def _item(self, index: int) -> Any:
         return self._changes.get(index, self._base[index])

@@ -1,8 +1,6 @@
-"""The spiking back end. Where Brian2 can run, `.ci/spiking` runs these."""
+"""The spiking back end."""
 
 import signal
-import sys
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
@@ -12,8 +10,6 @@ import pytest
 import sutra
 
 FLY = Path(__file__).parents[2] / "examples/fly.su"
-HAS_BRIAN = sys.version_info >= (3, 12) and find_spec("brian2")
-needs_brian = pytest.mark.skipif(not HAS_BRIAN, reason="Brian2 needs Python 3.12")
 CASES = list(product(["vinegar", "clean air"], ["hungry", "fed"], range(4)))
 BEHAVIOURS = [["approach", "ignore"], ["search", "rest"]]
 WANTED = [
@@ -26,13 +22,13 @@ def test_the_fly_on_the_host():
     assert sutra.load(FLY).map("main", *zip(*CASES, strict=True)) == WANTED
 
 
-@pytest.mark.skipif(bool(HAS_BRIAN), reason="Brian2 is here")
-def test_without_brian_it_says_what_is_needed(command):
+def test_without_brian_it_says_what_is_needed(command, tmp_path, monkeypatch):
+    (tmp_path / "brian2.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     done = command("run", FLY, "vinegar", "fed", "--backend", "spiking")
-    assert done.returncode == 2 and "Python 3.12" in done.stderr
+    assert done.returncode == 2 and ".[spiking]" in done.stderr
 
 
-@needs_brian
 @pytest.mark.parametrize("seed", range(5))
 def test_sixteen_of_sixteen(seed):
     program = sutra.load(FLY, backend="spiking", seed=seed)
@@ -40,7 +36,6 @@ def test_sixteen_of_sixteen(seed):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-@needs_brian
 def test_it_declines_where_the_spikes_do_not_decide():
     program = sutra.compile(
         """role a, b; codebook W = ["p", "q", "r", "s"];
@@ -62,7 +57,6 @@ def test_it_declines_where_the_spikes_do_not_decide():
     assert not sutra.compile(twins, substrate="random:384", backend="spiking").run().found
 
 
-@needs_brian
 def test_a_raster_plot(command, tmp_path):
     done = command("run", FLY, "vinegar", "fed", "--backend", "spiking", "--raster", "spikes.svg")
     assert done.stdout == "ignore\n" and (tmp_path / "spikes.svg").read_text().count("<use") > 100

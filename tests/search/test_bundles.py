@@ -127,7 +127,7 @@ codebook Kept;
 role {", ".join(NAMES)};
 function vector packed() {{
     Kept.add("k0"); Kept.add("k1"); Kept.add("a3");
-    return bundle({", ".join(map("bind({}, {})".format, NAMES, FILLERS))});
+    return bundle({", ".join(map("bind({}, {})".format, NAMES, FILLERS, strict=False))});
 }}
 function vector field(vector key, vector v) {{ return unbind(key, v); }}
 function match clean(vector v) {{ return snap(v, A); }}

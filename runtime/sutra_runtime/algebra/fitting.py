@@ -73,7 +73,7 @@ def choice_weights(features: Floats, is_offered: Flags, chosen: Indices, prior: 
         shares /= (totals := shares.sum(axis=1, keepdims=True))
         misfit = (top + np.log(totals)).sum(dtype=np.float64) - picked @ weights
         apart = weights - prior
-        return misfit + 2 * apart @ apart, shares.ravel() @ flat - picked + 4 * apart
+        return float(misfit + 2 * apart @ apart), shares.ravel() @ flat - picked + 4 * apart
 
     best: Doubles = optimize.minimize(loss, prior, jac=True, method="L-BFGS-B", tol=1e-5).x
     return best

@@ -40,6 +40,12 @@ def reciprocal(values: Floats) -> Floats:
     return inverse
 
 
+def centred(vectors: Floats) -> Floats:
+    """Rows whose dot products are their correlations."""
+    means: Floats = vectors.mean(axis=1, keepdims=True, dtype=np.float32)
+    return unit(vectors - means)
+
+
 def unit(vectors: Floats) -> Floats:
     """Scale each row to length 1. A zero row stays zero."""
     return vectors * reciprocal(lengths(vectors))[:, None]

@@ -78,7 +78,7 @@ class Backend:
         torch = _torch()
         try:
             self._device = torch.ones(1, device=device or "cpu").cpu().to(device or "cpu").device
-        except (RuntimeError, AssertionError, ImportError, TypeError):
+        except RuntimeError, AssertionError, ImportError, TypeError:
             help = "choose cpu, or cuda or mps on a machine that has one"
             raise Fault("usage", f"torch cannot use the device `{device}` here", help) from None
         ARRAYS.add(torch.Tensor)

@@ -60,11 +60,7 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
-        """Threads may each work the value out, but all get the first result.
-
-        Python's own has one lock for a whole class before 3.12, which a fork can leave held, and
-        from then on gives each thread its own result.
-        """
+        """Threads may each work the value out, but unlike with Python's own, all get the first."""
 
         def __init__(self, compute: Callable[[Any], Any]) -> None:
             self._compute, self.__doc__ = compute, compute.__doc__

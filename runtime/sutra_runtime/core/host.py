@@ -5,11 +5,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from sutra_runtime.core.concurrency import Lock, cached_property
-
-T = TypeVar("T")
 
 _LIBRARIES = (
     "transformers",
@@ -59,7 +57,7 @@ def running_a_model() -> Iterator[None]:
         yield
 
 
-def loaded_once(load: Callable[[Any], T]) -> "cached_property[T]":
+def loaded_once[T](load: Callable[[Any], T]) -> cached_property[T]:
     """A property that holds a model, which threads must not each load."""
 
     @wraps(load)

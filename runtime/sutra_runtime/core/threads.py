@@ -5,12 +5,9 @@ import threading
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from sutra_runtime.core.concurrency import Lock
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # The steps between the kernels hold Python's lock for too long to keep more than this busy.
 MOST_WORKERS = 8
@@ -33,7 +30,7 @@ def _workers(process: int, count: int) -> Any:
     return ThreadPoolExecutor(count, "sutra", lambda: setattr(_inside, "worker", True))
 
 
-def in_parallel(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+def in_parallel[T, R](work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """`work` for each part, on as many cores as numpy is allowed."""
     if len(parts) < 2 or hasattr(_inside, "worker"):
         return list(map(work, parts))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sutra_runtime.algebra.binding import Binding, Key, SignFlip
-from sutra_runtime.core.arrays import Floats, Indices, blocks, unit
+from sutra_runtime.core.arrays import Floats, Indices, blocks, centred, unit
 from sutra_runtime.faults import Fault, listing
 from sutra_runtime.memory.codebook import Entries
 from sutra_runtime.memory.matches import Matches, unjudged
@@ -39,8 +39,7 @@ def _keys(binding: Binding, where: Entries) -> Key:
 
 
 def _magnitudes(within: Collection) -> Floats:
-    sizes = np.abs(within.units)
-    return unit(sizes - sizes.mean(axis=1, keepdims=True))
+    return centred(np.abs(within.units))
 
 
 def _unbound(
@@ -72,7 +71,7 @@ def _readings(
 def _by_magnitudes(keys: Sequence[Key], vector: Floats, inner: Collection) -> list[_Reading]:
     """The exact readings, if the magnitudes leave few innermost entries."""
     sizes = np.abs(vector)
-    alike = inner.built(_magnitudes) @ unit(sizes - sizes.mean())[0]
+    alike = inner.built(_magnitudes) @ centred(sizes)[0]
     masks = keys[-1] * np.float32(vector.shape[1] ** -0.5)
     found = []
     for entry in np.flatnonzero(alike > 0.99)[:8].tolist():

@@ -5,16 +5,13 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
-from typing import TypeVar
-
-T = TypeVar("T")
 
 # Seconds of silence that are taken for a pause: while a file's layout is told, and between rows.
 PAUSE_IN_LAYOUT, PAUSE_IN_ROWS = 0.2, 0.001
 _MOST_PAUSES = 50  # a steady trickle is waited for no longer than so many
 
 
-class Arriving(Iterator[T]):
+class Arriving[T](Iterator[T]):
     """Its items, of which `ready` gives as many as have come. An error waits for its turn."""
 
     def __init__(self, items: Iterator[T]) -> None:

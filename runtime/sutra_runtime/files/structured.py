@@ -173,7 +173,9 @@ def json_rows(file: File) -> Iterator[tuple[int, Any]]:
         plain = rows()
         if not any(isinstance(cell, float) for row in plain for cell in _cells(row)):
             return [row if isinstance(row, dict) else _cells(row) for row in plain]
-        return list(map(_as_written, plain, rows(parse_float=str, parse_constant=lambda _: "")))
+        return list(
+            map(_as_written, plain, rows(parse_float=str, parse_constant=lambda _: ""), strict=True)
+        )
 
     if file.kind is Kind.JSON:
         rows = parsed(1, text := "\n".join([line for _, line in file.lines]), True)

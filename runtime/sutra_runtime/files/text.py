@@ -10,13 +10,11 @@ from contextlib import contextmanager
 from io import BufferedReader, TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sutra_runtime.core.text import SAVE_AS_UTF8, checked, composed, first_fault
 from sutra_runtime.faults import SetupFault, did_you_mean
 from sutra_runtime.files.arriving import Arriving
-
-T = TypeVar("T")
 
 STANDARD_INPUT = Path("<standard input>")  # this very object: no file name is taken for it
 MAX_FILE = 500_000_000
@@ -57,7 +55,7 @@ def is_live(path: Path) -> bool:
     """Whether it is a pipe or a terminal, whose next line may be long in coming."""
     try:
         return not stat.S_ISREG(os.stat(0 if path is STANDARD_INPUT else path).st_mode)  # noqa: PTH116
-    except (OSError, ValueError):  # opening it will say what is wrong
+    except OSError, ValueError:  # opening it will say what is wrong
         return False
 
 
@@ -96,7 +94,7 @@ def text_lines(path: Path, streamed: bool = False) -> Iterator[Line]:
     return chain.from_iterable(runs())
 
 
-def peeked(rows: Iterator[T], count: int, pause: float = 0) -> tuple[list[T], Iterator[T]]:
+def peeked[T](rows: Iterator[T], count: int, pause: float = 0) -> tuple[list[T], Iterator[T]]:
     """The first rows, and the rest. A fault that comes after some rows waits for its turn.
 
     With a `pause`, in seconds, they end early if the next one is that long in coming.

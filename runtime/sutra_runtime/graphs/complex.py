@@ -24,7 +24,7 @@ class Model:
         self._squares = np.full(vectors.shape, 1e-10, np.float32)  # of the gradients, for Adagrad
 
     @classmethod
-    def untrained(cls, nodes: int, steps: int, rng: np.random.Generator) -> "Model":
+    def untrained(cls, nodes: int, steps: int, rng: np.random.Generator) -> Model:
         shape = nodes + steps, 200 if nodes <= 4 * _MOST_RIVALS else 96
         return cls(rng.standard_normal(shape, np.float32) * np.float32(_FIRST_SIZE), nodes)
 

@@ -66,7 +66,7 @@ class Steps:
             return longer
 
         def spanned(starts: Indices, counts: Indices) -> Indices:
-            room[0] -= counts.sum()
+            room[0] -= int(counts.sum())
             if room[0] < 0:
                 raise self._too_many(hops)
             return ranges(starts, counts)

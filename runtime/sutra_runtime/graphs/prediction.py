@@ -184,7 +184,7 @@ class Predictor:
 
 
 def _logistic(log_odds: np.ndarray) -> np.ndarray:
-    return np.reciprocal(1 + np.exp(-log_odds.astype(np.float64).clip(-30, 30)))  # type: ignore[no-any-return]
+    return np.reciprocal(1 + np.exp(-log_odds.astype(np.float64).clip(-30, 30)))
 
 
 def _unseen(signs: Floats, is_held_out: Flags) -> Doubles:

@@ -150,7 +150,7 @@ class Questions(Codebook):
     ) -> list[tuple[str, ...] | Fault]:
         """For each question, the path that it asks for from one of its topics."""
         ids = [self._graph.only(self._home.own(start).names()[0]).ids for start in starts]
-        wordings = list(map(self._wording, questions, ids))
+        wordings = list(map(self._wording, questions, ids, strict=True))
         places = {text: i for i, text in enumerate(dict.fromkeys(wordings))}
         features = ranking.features(list(places), self.space)
         found = self._names.found_in(list(places), features)

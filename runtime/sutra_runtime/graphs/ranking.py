@@ -38,7 +38,7 @@ def features(wordings: Sequence[str], space: Space) -> Floats:
     hashed = np.zeros((len(wordings), _BUCKETS + 1), np.float32)
     for row, wording in zip(hashed, wordings, strict=True):
         words, topic = _words(wording)
-        pairs = map("{} {}".format, ["", *words], [*words, ""])
+        pairs = map("{} {}".format, ["", *words], [*words, ""], strict=True)
         placed = (f"{word} {i - topic}" for i, word in enumerate(words))
         for key in map(xxh3_64_intdigest, map(str.encode, [*words, *pairs, *placed])):
             row[key % _BUCKETS] += 1 if key >> 63 else -1

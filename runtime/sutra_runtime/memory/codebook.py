@@ -1,7 +1,5 @@
 """Codebooks: labelled vectors, and the sets of them that a search runs over."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache

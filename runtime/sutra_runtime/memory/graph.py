@@ -1,10 +1,8 @@
 """Graphs of typed edges, and batches of node sets that move along them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_128_hexdigest
@@ -17,8 +15,6 @@ from sutra_runtime.memory.codebook import Book, Codebook, Entries
 from sutra_runtime.memory.learned import NearestExample
 from sutra_runtime.search.query import SAME_COSINE
 from sutra_runtime.substrate.space import Space
-
-T = TypeVar("T")
 
 BACKWARDS = "~"
 _FEW = 48  # nodes
@@ -80,7 +76,7 @@ class Graph(Codebook):
         ids = self.own(nodes).ids
         return self.still().only(self.names(ids)).ids if self.changes else ids
 
-    def derived(self, make: Callable[..., T], *args: object) -> T:
+    def derived[T](self, make: Callable[..., T], *args: object) -> T:
         """`make(graph, *args)` for the graph as it is now, which is made once."""
         kept = (graph := self.still())._derived
         if (make, args) not in kept:

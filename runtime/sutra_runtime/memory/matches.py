@@ -1,11 +1,9 @@
 """The answers of a search, and why one was not found."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from itertools import repeat
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +16,6 @@ from sutra_runtime.search.judge import FOUND, SURE, UNREADABLE, Findings, Verdic
 from sutra_runtime.search.query import TWIN_COSINE
 from sutra_runtime.search.topk import Hits, top_k
 
-Home = TypeVar("Home")
 FALLBACK = "handle it with `?? fallback` or test `.found`"
 
 
@@ -127,7 +124,7 @@ def unjudged(
     return Search(where, findings).matches()
 
 
-class Rows(Generic[Home]):
+class Rows[Home]:
     """Some rows of a larger result, which is their `home`."""
 
     __slots__ = ("home", "rows")
@@ -232,7 +229,7 @@ class Matches(Rows[Search]):
         hopeful = np.isin(verdict, (Verdict.WEAK, Verdict.MEANING)) & is_sure | self.found
         labels = np.full(len(self), None)
         labels[hopeful] = self.home.where.book.names(entry[hopeful])
-        return list(map(Guess, self.found.tolist(), labels, score.tolist()))
+        return list(map(Guess, self.found.tolist(), labels, score.tolist(), strict=True))
 
     def runners_up(self) -> Matches:
         """The best entry that is neither the winner nor its twin."""

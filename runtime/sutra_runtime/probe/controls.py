@@ -27,7 +27,7 @@ class Seen(NamedTuple):
     examples: Sequence[Example]
     states: Floats
 
-    def where(self, keep: Callable[[Example], bool]) -> "Seen":
+    def where(self, keep: Callable[[Example], bool]) -> Seen:
         rows = [row for row, example in enumerate(self.examples) if keep(example)]
         return Seen([self.examples[row] for row in rows], self.states[rows])
 

@@ -1,7 +1,5 @@
 """Which concepts a reading holds. It sees the text, and never the right answer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple

@@ -17,7 +17,7 @@ class Pictured(str):
     path: Path
 
     @classmethod
-    def of(cls, text: str, name: str, folders: Sequence[Path]) -> "Pictured":
+    def of(cls, text: str, name: str, folders: Sequence[Path]) -> Pictured:
         """The image's `name` must be found in just one of the folders."""
         try:
             paths = {path.resolve() for folder in folders if (path := folder / name).is_file()}

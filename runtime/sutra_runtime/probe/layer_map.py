@@ -1,7 +1,5 @@
 """What a probe reads at every layer and token of a text, with the logit lens beside it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

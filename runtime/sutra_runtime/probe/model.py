@@ -226,7 +226,7 @@ class LanguageModel:
         """Recurrent models, and some with positions built into attention, cannot take a mask."""
         try:
             return self._last_agrees([[7, 8, *range(20, 60)], [7, 8, 61, 62]], branching=True)
-        except (RuntimeError, ValueError, TypeError, IndexError, SetupFault):
+        except RuntimeError, ValueError, TypeError, IndexError, SetupFault:
             return False
 
     @host.running_a_model()

@@ -45,7 +45,9 @@ def subspace(states: Floats, texts: Sequence[str]) -> Subspace:
         _distances(states[rows[folds == fold]], directions(states[rows[folds != fold]]))
         for fold in np.unique(folds)
     ]
-    allowance = 1.1 + 8 / max(openings.max() + 1, 4)  # a few wordings say little of how others vary
+    allowance = 1.1 + 8 / max(
+        int(openings.max()) + 1, 4
+    )  # a few wordings say little of how others vary
     reach = allowance * np.quantile(np.concatenate(distances), _KEPT)
     return Subspace(directions(states[rows]), np.array([reach], np.float32))
 

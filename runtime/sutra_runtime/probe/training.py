@@ -62,7 +62,7 @@ def answers_only(examples: Sequence[Example]) -> list[Example]:
 
 def fit(states: Floats, examples: Sequence[Example], space: Space, method: Method) -> Map:
     mean, spread = states.mean(axis=0), states.std(axis=0)
-    scale = 1 / np.maximum(spread, max(1e-3 * spread.mean(), 1e-6))
+    scale = np.reciprocal(spread.clip(max(1e-3 * float(spread.mean()), 1e-6)))
     standard = states - mean
     standard *= scale
     if method.encoder == "mlp":

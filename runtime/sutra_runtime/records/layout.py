@@ -7,8 +7,6 @@ for each record around it. Saved vectors depend on all of this.
 Axes: d width, f leaves, q rows, p pairs of a row and a leaf.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 

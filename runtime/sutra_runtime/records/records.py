@@ -1,7 +1,5 @@
 """Batches of records, their fields and their arrays. They know only what their vectors say."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

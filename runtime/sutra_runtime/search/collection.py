@@ -1,7 +1,7 @@
 """The vectors that a search runs over."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from sutra_runtime.algebra.vectors import magnitude, normalize
 from sutra_runtime.core.arrays import Floats, Indices
 from sutra_runtime.core.concurrency import cached_property
 from sutra_runtime.search.compiled import gathered_dots
-
-T = TypeVar("T")
 
 
 class Collection:
@@ -27,7 +25,7 @@ class Collection:
         *,
         are_unit: bool = False,
         device: Any = None,
-        index: Callable[["Collection"], Any] | None = None,
+        index: Callable[[Collection], Any] | None = None,
     ) -> None:
         """`device` is torch's, if searches are to run there. `index` opens an approximate one."""
         self.count, self.width = count, width
@@ -39,7 +37,7 @@ class Collection:
         self._built: dict[object, Any] = {}
 
     @classmethod
-    def of(cls, vectors: Floats, device: Any = None) -> "Collection":
+    def of(cls, vectors: Floats, device: Any = None) -> Collection:
         return cls(len(vectors), vectors.shape[1], lambda: vectors, device=device)
 
     @cached_property
@@ -68,7 +66,7 @@ class Collection:
         """The exact cosine of each unit vector (q, d) with each of its entries (q, m)."""
         return gathered_dots(units, self.units, positions)
 
-    def built(self, build: Callable[["Collection"], T]) -> T:
+    def built[T](self, build: Callable[[Collection], T]) -> T:
         """`build(self)`, which is kept."""
         if (found := self._built.get(build)) is None:
             found = self._built[build] = build(self)

@@ -54,17 +54,17 @@ class Findings(NamedTuple):
     verdict: NDArray[np.int8]
 
     @staticmethod
-    def blank(count: int, verdict: Verdict) -> "Findings":
+    def blank(count: int, verdict: Verdict) -> Findings:
         verdicts = np.full(count, int(verdict), np.int8)
         return Findings(np.zeros(count, np.intp), np.zeros(count, "f4"), np.zeros(count), verdicts)
 
     @staticmethod
-    def joined(parts: list["Findings"]) -> "Findings":
+    def joined(parts: list[Findings]) -> Findings:
         if len(parts) == 1:
             return parts[0]
         return Findings(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def put(self, rows: Indices, part: "Findings") -> None:
+    def put(self, rows: Indices, part: Findings) -> None:
         self.entry[rows], self.score[rows], self.confidence[rows], self.verdict[rows] = part
 
 

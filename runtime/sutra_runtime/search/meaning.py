@@ -41,12 +41,12 @@ class MeaningTest:
         self._spread = squares * np.sqrt(2 / max(float(squares.sum()), 1e-30), dtype="f4") + 1e-20
 
     @classmethod
-    def fitted(cls, texts: Floats) -> "MeaningTest":
+    def fitted(cls, texts: Floats) -> MeaningTest:
         """The test for these unit vectors."""
         return cls(_form(texts))
 
     @classmethod
-    def cached(cls, path: Path, texts: Callable[[], Floats]) -> "MeaningTest":
+    def cached(cls, path: Path, texts: Callable[[], Floats]) -> MeaningTest:
         """As `fitted`, and kept at `path`."""
         return cls(cache.array(path, lambda: _form(texts())))
 

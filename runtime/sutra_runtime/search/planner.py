@@ -80,7 +80,7 @@ def describe(count: int, width: int, on_device: bool, need: Need) -> str:
     return f"{short} (in a long run, {later})"
 
 
-def plan(within: Collection, queries: int, need: Need) -> "Plan":
+def plan(within: Collection, queries: int, need: Need) -> Plan:
     """How to search a collection for so many queries in all, which may come in parts."""
     if settled := within.plans.get(key := (need, queries <= FEW)):
         return settled  # type: ignore[no-any-return]

@@ -18,12 +18,12 @@ class Hits(NamedTuple):
     scores: Floats
 
     @staticmethod
-    def none(count: int, columns: int = 1) -> "Hits":
+    def none(count: int, columns: int = 1) -> Hits:
         shape = count, columns
         return Hits(np.zeros(shape, np.intp), np.full(shape, -np.inf, np.float32))
 
     @staticmethod
-    def placed(count: int, parts: Sequence[tuple[slice | Indices, "Hits"]]) -> "Hits":
+    def placed(count: int, parts: Sequence[tuple[slice | Indices, Hits]]) -> Hits:
         """From parts that each come with their rows."""
         hits = Hits.none(count, max(part.scores.shape[1] for _, part in parts))
         for rows, (entries, scores) in parts:
@@ -31,7 +31,7 @@ class Hits(NamedTuple):
             hits.entries[rows, columns], hits.scores[rows, columns] = entries, scores
         return hits
 
-    def beside(self, other: "Hits") -> "Hits":
+    def beside(self, other: Hits) -> Hits:
         entries = np.concatenate([self.entries, other.entries], axis=1)
         return Hits(entries, np.concatenate([self.scores, other.scores], axis=1))
 

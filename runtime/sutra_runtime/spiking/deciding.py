@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sutra_runtime.core.arrays import Floats, blocks, dots, unit
+from sutra_runtime.core.arrays import Floats, blocks, centred, dots
 from sutra_runtime.core.progress import progress
 from sutra_runtime.faults import Fault, SetupFault
 from sutra_runtime.memory.codebook import Entries
@@ -34,8 +34,7 @@ class MushroomBody:
                 np.add.at(counts[block], spikes[:2], 1)
                 runs = runs or [spikes]
                 done(block.stop - block.start)
-        sizes = np.sqrt(counts)
-        return unit(sizes - sizes.mean(axis=1, keepdims=True)), runs[0]
+        return centred(np.sqrt(counts)), runs[0]
 
     def _of_entries(self, where: Entries) -> Floats:
         if len(where.ids) > MOST_ENTRIES:

@@ -37,12 +37,9 @@ def brian() -> Any:
     """Importing it takes over Ctrl-C and the report of errors, which are given back."""
     hook, handler = sys.excepthook, signal.getsignal(signal.SIGINT)
     try:
-        if sys.version_info < (3, 12):
-            raise ImportError
         import brian2
     except ImportError:
-        title = "the spiking back end needs Brian2, which needs Python 3.12 or later"
-        help = f"this is Python {sys.version.split()[0]}; `pip install '.[spiking]'` adds Brian2"
+        title, help = "the spiking back end needs Brian2", "`pip install '.[spiking]'` adds it"
         raise SetupFault("usage", title, help) from None
     sys.excepthook = hook
     if handler and threading.current_thread() is threading.main_thread():

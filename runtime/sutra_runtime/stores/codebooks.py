@@ -4,8 +4,6 @@ The store deals in labels. Here each label that is met gets an id for the life o
 that a value which names an entry stays good when the entry is removed or a write is undone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import lru_cache, partial

@@ -98,7 +98,7 @@ def _read_export(path: Path) -> Contents:
                 if contents.space and made != (contents.space, contents.binding):
                     raise bad_line(path, line, "this vector's space is not that of those above")
                 contents = contents._replace(space=made[0], binding=made[1])
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise bad_line(path, line, "this is neither an edge nor an entry") from None
     return contents._replace(weights=contents.weights * any(w != 1 for w in contents.weights))
 

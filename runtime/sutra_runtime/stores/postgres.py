@@ -75,7 +75,7 @@ class PostgresConnection(Connection):
             raise SetupFault("no-store", "a PostgreSQL store needs psycopg", help) from None
         try:
             settings: Any = psycopg.conninfo.conninfo_to_dict(self._url)
-        except (psycopg.Error, UnicodeError):  # its message would quote the URL
+        except psycopg.Error, UnicodeError:  # its message would quote the URL
             title = (
                 f"the URL of {next(iter(self.locations))} has an option or an escape that is wrong"
             )

@@ -1,7 +1,5 @@
 """Searching a store through its index. The index is only a guide: the tables say what is there."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -11,7 +11,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from sutra_runtime.core.concurrency import waiting
 from sutra_runtime.faults import SetupFault, listing
 from sutra_runtime.stores.connection import Connection, Rows, no_store, not_a_store
 from sutra_runtime.stores.location import Location
-
-T = TypeVar("T")
 
 _APPLICATION = int.from_bytes(b"Sutr")
 _PATIENCE = 600  # seconds to wait for another process
@@ -96,7 +94,7 @@ class SqliteConnection(Connection):
 
         self._patiently(attempt)
 
-    def _patiently(self, attempt: Callable[[], T]) -> T:
+    def _patiently[T](self, attempt: Callable[[], T]) -> T:
         end = None
         with ExitStack() as wait:
             while True:

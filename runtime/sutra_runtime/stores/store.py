@@ -60,7 +60,7 @@ class Store:
         ((self.id, space, binding),) = self._run("SELECT id, space, binding FROM {p}meta")
         try:
             model, revision, raw = json.loads(space)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise not_a_store(self.location) from None
         return Meta(self.id, Identity(str(model), str(revision), bool(raw)), binding)
 

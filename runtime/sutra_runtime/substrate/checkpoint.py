@@ -1,7 +1,5 @@
 """Finding a model's files, and loading them safely."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable, Iterator
@@ -165,7 +163,7 @@ def _load_whole(checkpoint: Checkpoint, trust_remote_code: bool) -> Any:
     else:
         try:
             return _load(checkpoint, trust_remote_code, {**where, "local_files_only": True})
-        except (OSError, TypeError, ValueError):
+        except OSError, TypeError, ValueError:
             pass  # only part of it was downloaded
     return _load(checkpoint, trust_remote_code, where)
 

@@ -6,13 +6,10 @@ import zlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 from sutra_runtime.core import cache
 from sutra_runtime.core.arrays import blocks
 from sutra_runtime.core.concurrency import Lock
-
-T = TypeVar("T")
 
 FILE_NAME = "embeddings.sqlite"
 _SCHEMA = """
@@ -61,7 +58,7 @@ class EmbeddingCache:
             lambda db: int(db.execute("SELECT count(*) FROM embedding").fetchone()[0])
         )
 
-    def _using(self, work: Callable[[sqlite3.Connection], T], retry: bool = True) -> T:
+    def _using[T](self, work: Callable[[sqlite3.Connection], T], retry: bool = True) -> T:
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with (

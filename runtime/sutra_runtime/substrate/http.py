@@ -84,7 +84,7 @@ class Server:
     def _read(self, reply: Any) -> Any:
         try:
             answer = reply.json()
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             answer = None
         if (status := reply.status_code) == 200:
             return answer

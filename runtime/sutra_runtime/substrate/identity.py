@@ -42,16 +42,16 @@ class Identity(NamedTuple):
     revision: str
     raw: bool
 
-    def is_same(self, other: "Identity") -> bool:
+    def is_same(self, other: Identity) -> bool:
         """A revision names its weights wherever they are, as in a folder that has moved."""
         if self.revision.startswith(_MARK):
             return self.has_name_of(other) and are_alike(self.revision, other.revision)
         return self == other or (self.has_weights_of(other) and self.prefix == other.prefix)
 
-    def has_name_of(self, other: "Identity") -> bool:
+    def has_name_of(self, other: Identity) -> bool:
         return (self.model, self.raw) == (other.model, other.raw)
 
-    def has_weights_of(self, other: "Identity") -> bool:
+    def has_weights_of(self, other: Identity) -> bool:
         return self.revision[:1] not in ("", _MARK) and self[1:] == other[1:]
 
     @property

@@ -71,7 +71,7 @@ class Opaque(Embedder):
         try:
             with np.errstate(over="ignore"):
                 vectors = np.array(rows, np.float32)
-        except (TypeError, ValueError, RuntimeError):
+        except TypeError, ValueError, RuntimeError:
             vectors = np.empty(0, np.float32)
         if vectors.ndim != 2 or len(vectors) != count or vectors.shape[1] < names.MIN_WIDTH:
             wanted = f"{count:,} rows of {names.MIN_WIDTH} or more numbers, one for each text"

@@ -48,7 +48,7 @@ class Remote(Opaque):
     def _request(self, texts: list[str]) -> Floats:
         try:
             return self.checked(self._ask(texts), len(texts))
-        except (AttributeError, KeyError, TypeError):
+        except AttributeError, KeyError, TypeError:
             raise self._server.fault("did not answer with embeddings") from None
 
     def _vectors(self, texts: list[str]) -> Floats:

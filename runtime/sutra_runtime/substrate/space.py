@@ -72,7 +72,7 @@ class Space(ABC):
         """Do now whatever the first new text would have to wait for."""
 
     @abstractmethod
-    def as_raw(self) -> "Space":
+    def as_raw(self) -> Space:
         """The same model's space without centring and scaling."""
 
     def identity(self) -> Identity:

@@ -56,11 +56,11 @@ class Column:
     # These have a row for each cell, in the order of another column's numbers, so that the rows
     # of a range lie together.
 
-    def _meanings(self, by: "Column | None") -> Floats:
+    def _meanings(self, by: Column | None) -> Floats:
         ids = self.ids[by.order] if by else self.ids
         rows = self.book.entries.collection.units.take(ids, axis=0)
         rows[ids == ABSENT] = 0
         return rows
 
-    def _spellings(self, by: "Column | None") -> Any:
+    def _spellings(self, by: Column | None) -> Any:
         return self.trigrams.matrix[by.order] if by else self.trigrams.matrix

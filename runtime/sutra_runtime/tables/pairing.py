@@ -51,7 +51,7 @@ def _regression(
     def loss(weights: Doubles) -> tuple[float, Doubles]:
         scores, away = rows @ weights, weights - prior
         cost = (np.logaddexp(0, scores) - labels * scores).sum() + _PULL * away @ away / 2
-        return cost, (special.expit(scores) - labels) @ rows + _PULL * away
+        return float(cost), (special.expit(scores) - labels) @ rows + _PULL * away
 
     bounds = [(0, None)] * measures + [(None, None)] * (len(prior) - measures)
     return optimize.minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": 60}).x  # type: ignore[no-any-return]

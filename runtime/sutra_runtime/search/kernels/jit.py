@@ -26,7 +26,7 @@ def kernel(*parameters: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
         options = {"nogil": True, "fastmath": _FAST, "error_model": "numpy"}
         try:
             return njit([parameters], cache=True, **options)(function)
-        except (RuntimeError, OSError):  # there is nowhere to keep the machine code
+        except RuntimeError, OSError:  # there is nowhere to keep the machine code
             return njit([parameters], **options)(function)
 
     return compile
