@@ -11,13 +11,14 @@ import pytest
 COMPOSE = Path(__file__).parents[2] / "examples/compose.su"
 LINE = "dog chases cat, which was chasing nobody\n"
 HEAVY = ("torch", "transformers", "sentence_transformers", "hnswlib", "numba", "onnxruntime")
-# Enough entries to build an index.
+# Enough entries to build an index. Each round needs the last, or they would be one exact batch.
 INDEXED = """
 codebook Words from "words.npz";
 function int main() {
     int right = 0;
-    loop (40 as i) {
-        if (nearest(Words[$"w{i}"], Words, 1, approximate: true)[0] == $"w{i}") { right++; }
+    loop (40) {
+        string word = $"w{right}";
+        if (nearest(Words[word], Words, 1, approximate: true)[0] == word) { right++; }
     }
     return right;
 }

@@ -31,7 +31,7 @@ def words(vocabulary, monkeypatch):
 def filled(place, words, minilm):
     edges = [(word, "all", "hub") for word in words] + [(w, "few", "hub") for w in words[::100]]
     edges += [(word, "third", "hub") for word in words[::3]]
-    transfer.load(location_of(place), transfer.Contents(edges, [], {}), minilm, "sign-flip")
+    transfer.load(location_of(place), transfer.Contents(edges, [], [], {}), minilm, "sign-flip")
     return sutra.compile(SOURCE, sources={"G": place})
 
 

@@ -118,8 +118,9 @@ def test_a_trace_shows_each_snap_and_hop(command, tmp_path):
         'return hop(snap(embed(s), G), "eats");\n}'
     )
     result = command("run", "p.su", "--trace", "--each", "-", input="s\ncat\ntax\n")
-    snapped, hopped, missed = result.stderr.splitlines()[:3]
+    snapped, hopped, walked, missed = result.stderr.splitlines()[:4]
     assert snapped.startswith('p.su:3:12: snap in G: "cat", confidence 1.00; the best candidates')
     assert hopped == 'p.su:3:8: hop "eats" from ["cat"] to ["fish"]'
+    assert walked == 'p.su:3:8: walk "cat" -eats-> "fish"'
     assert missed.startswith("p.su:3:12: snap not found in G: ")
     assert result.stdout.startswith('["fish"]\nerror')
