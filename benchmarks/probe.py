@@ -5,6 +5,7 @@ import re
 import resource
 import subprocess
 import time
+from collections import ChainMap
 
 import numpy as np
 from common import SUTRA, Bench, header, row, share
@@ -18,6 +19,7 @@ from timing import once
 from sutra_runtime.probe import analogies, datasets
 from sutra_runtime.probe.model import LanguageModel
 from sutra_runtime.probe.probe import Probe, locate
+from sutra_runtime.probe.steering import steer
 
 GPT2, SMALL = "openai-community/gpt2-medium", "openai-community/gpt2"
 
@@ -97,8 +99,6 @@ def words(bench):
     header(*layers[0])
     for layer, *cells in map(dict.values, layers):
         row(layer, *(f"{cell['value']:.1%}" for cell in cells))
-    print()
-    steering(bench, Probe("", folder))
 
 
 def prose(bench, name):
@@ -106,26 +106,29 @@ def prose(bench, name):
     return bench.write(f"{name}.txt", {json.loads(line)["context"] + "\n": 0 for line in lines})
 
 
-def steering(bench, reader):
-    """The pairs are of countries whose capital the model gives, after two examples."""
+def steering(bench):
+    """The pairs are of countries whose capital gpt2 gives, after one example or two."""
+    model = LanguageModel(locate(SMALL), "exact", False)
     capitals = {
         r["name"]: r["capital"] for r in bench.rows("countries/countries.csv") if r["capital"]
     }
-    prompt = "The capital of Peru is Lima. The capital of {} is".format
-    said = reader.states.generate(list(map(prompt, capitals)), 5)
-    known = [
-        c for c, more in zip(capitals, said, strict=True) if more.strip().startswith(capitals[c])
-    ]
-    pairs = [bench.random.sample([c for c in known if c not in prompt("")], 2) for _ in range(100)]
-    header("countries known", "the capital follows", "with a random direction")
-    shares = (
-        share(
-            reader.steer(prompt(at), at, to, 6, 5, control).strip().startswith(capitals[to])
-            for at, to in pairs
+    header("examples", "countries known", "follows, at layer 2", "at 6", "with a random direction")
+    for shown in (["Peru"], ["Kenya", "Chile"]):
+        start = "".join(f"The capital of {c} is {capitals[c]}. " for c in shown)
+        prompts = {c: f"{start}The capital of {c} is" for c in capitals if c not in shown}
+        said = ChainMap(*model.generate(list(prompts.values()), 5))
+        known = [c for c, text in prompts.items() if said[text].strip().startswith(capitals[c])]
+        pairs = [bench.random.sample(known, 2) for _ in range(100)]
+        shares = (
+            share(
+                steer(model, prompts[at], at, to, layer, 5, control)
+                .strip()
+                .startswith(capitals[to])
+                for at, to in pairs
+            )
+            for layer, control in ((2, False), (6, False), (6, True))
         )
-        for control in (False, True)
-    )
-    row(len(known), *shares)
+        row(len(shown), len(known), *shares)
 
 
 def digits(bench):
@@ -190,5 +193,5 @@ def questions(bench):
 
 
 if __name__ == "__main__":
-    sections = default, words, digits, open_vocabulary, intents, questions, mlp
+    sections = default, words, steering, digits, open_vocabulary, intents, questions, mlp
     Bench(__doc__, {section.__name__: section for section in sections}).run()

@@ -1,6 +1,7 @@
 """Probes taught from plain text, maps, steering, and a model that sees."""
 
 import json
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -81,10 +82,17 @@ def test_an_analogy_probe_has_no_layers_to_choose(small_probe):
 
 
 def test_steering_changes_the_answer_and_its_control_does_not(program):
-    text = "Paris is in France. Madrid is in Spain. Tokyo is in"
-    for city, country in (("Berlin", " Germany"), ("Moscow", " Russia")):
-        assert program.call("swap", text, "Tokyo", city, False) == country
-    assert program.call("swap", text, "Tokyo", "Berlin", True) != " Germany"
+    known = {"Japan": " Tokyo", "Greece": " Athens", "Italy": " Rome"}  # the model says these
+    for at, to in permutations(known, 2):
+        text = f"The capital of Peru is Lima. The capital of {at} is"
+        assert program.call("swap", text, at, to, False) == known[to]
+        assert program.call("swap", text, at, to, True) != known[to]
+
+
+def test_steering_between_words_of_different_lengths(program):
+    assert program.call("swap", "She moved to Paris", "Paris", "Rio de", False) == " Janeiro"
+    assert program.call("swap", "She moved to Rio de", "Rio de", "Los", False) == " Angeles"
+    assert program.call("swap", "Paris", "Paris", "Rio de", False) == " Janeiro"
 
 
 def test_the_evaluation_sets_it_beside_the_lens_and_random_weights(trained):

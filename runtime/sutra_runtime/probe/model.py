@@ -3,7 +3,7 @@
 Layer l is the raw output of block l, counted from 1, before any final norm.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, Literal, get_args
@@ -262,21 +262,23 @@ class LanguageModel:
         return found
 
     @host.running_a_model()
-    def steered(self, text: Tokens, own: range, moves: Floats, layer: int, tokens: int) -> str:
-        """The continuation, with `moves` added to these of the text's tokens after that layer."""
+    def patched(
+        self, ids: list[int], own: slice, patch: Callable[[Floats], Floats], layer: int, tokens: int
+    ) -> str:
+        """The continuation, when `patch` replaces these tokens' states after that layer."""
         import torch
 
-        places = text.places[own.start : own.stop]
-        ids = [self._start, *text.ids] if places[0] == 0 else text.ids  # as in `every_token`
+        mark = [self._start] if own.start == 0 else []  # as in `every_token`
 
-        def move(_: Any, __: Any, output: Any) -> Any:
+        def replace(_: Any, __: Any, output: Any) -> Any:
             hook.remove()  # the later passes are of new tokens
             hidden = _hidden(output).clone()
-            hidden[0, places + len(ids) - len(text.ids)] += torch.as_tensor(moves).to(hidden)
+            states = hidden[0, len(mark) :][own]
+            states.copy_(torch.as_tensor(patch(states.float().cpu().numpy())))
             return _with(output, hidden)
 
-        with self._blocks[layer - 1].register_forward_hook(move) as hook:
-            return self._continued([ids], tokens)[0]
+        with self._blocks[layer - 1].register_forward_hook(replace) as hook:
+            return self._continued([mark + ids], tokens)[0]
 
     def generate(self, texts: Sequence[str], tokens: int) -> Iterator[dict[str, str]]:
         """A batch at a time, each text's greedy continuation, which the model may end early."""
