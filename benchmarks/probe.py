@@ -20,6 +20,7 @@ from sutra_runtime.probe import analogies, datasets
 from sutra_runtime.probe.model import LanguageModel
 from sutra_runtime.probe.probe import Probe, locate
 from sutra_runtime.probe.steering import steer
+from sutra_runtime.probe.words import blends
 
 GPT2, SMALL = "openai-community/gpt2-medium", "openai-community/gpt2"
 
@@ -79,11 +80,11 @@ def words(bench):
     one_pass = 5 * once(lambda: [None for _ in model.every_token(texts[::5], [model.depth])])
     print(f"one pass over {sum(len(text.ids) for text in texts):,} tokens: {one_pass:.0f} s")
     folder = train(bench, SMALL, "--text", taught)
-    known, asked = set(Probe("", folder).labels), {}
+    known, asked = Probe("", folder).labels, {}
     for text in datasets.read_passages(unseen):
         for found in re.finditer(r"(?<= )[A-Za-z]+(?=[ ,.])", text):
             asked[found[0].lower()] = text[: found.end()][-120:].lstrip(), found[0]
-    new = bench.random.sample(sorted(asked.keys() - known), 1000)
+    new = bench.random.sample(sorted(asked.keys() - {*known, *blends(known)}), 1000)
     among = bench.write("among.txt", {*new, *bench.random.sample(sorted(known), 6400)})
     program = bench.load("steer.su", sources={"Reader": folder, "Words": among})
     header("layer", "`word_at` reads an untaught word", "another word", "none")
@@ -93,9 +94,8 @@ def words(bench):
         )
         row(layer, share(read == new), share((read != new) & (read != "")), share(read == ""))
     print()
-    layers = json.loads(probe("eval", folder, "--text", unseen, "--limit", "200", "--json"))[
-        "layers"
-    ]
+    report = probe("eval", folder, "--text", unseen, "--limit", "200", "--json")
+    layers = json.loads(report)["layers"]
     header(*layers[0])
     for layer, *cells in map(dict.values, layers):
         row(layer, *(f"{cell['value']:.1%}" for cell in cells))

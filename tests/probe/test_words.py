@@ -14,12 +14,13 @@ from sutra.ide import notebook
 from sutra_runtime.probe import datasets, probe
 from sutra_runtime.probe.training import Method
 from sutra_runtime.probe.word_evaluation import evaluate_text
+from sutra_runtime.probe.words import blends
 
 ROOT = Path(__file__).parents[2]
 PASSAGES = datasets.read_passages(ROOT / "examples/data/prose.txt")
 SOURCE = """
 probe R from "";
-codebook Words = ["violin", "horse", "thunderstorm", "Norway", "apple", "the", "of"];
+codebook Words = ["violin", "horse", "thunderstorm", "Norway", "Music", "apple", "the", "of"];
 function string word(string text, string at, int layer) {
     return snap(R.read(text, at: at, layer: layer), Words, at_least: 0.1) ?? "none";
 }
@@ -47,12 +48,19 @@ def program(trained):
 
 
 def test_words_that_were_never_taught_are_read_where_they_stand(program):
-    text = "Norway has a horse, a violin and a thunderstorm"
-    words = ["Norway", "horse", "violin", "thunderstorm"]
+    text = "Music in Norway has a horse, a violin and a thunderstorm"
+    words = ["Music", "Norway", "horse", "violin", "thunderstorm"]
     assert not any(word.lower() in " ".join(PASSAGES).lower() for word in words)
-    assert program.map("word", [text] * 4, words, [2] * 4) == words
+    assert program.map("word", [text] * 5, words, [2] * 5) == words
     assert program.call("ahead", "They stood at the edge") == "of"
     assert program.call("word", "马在吃苹果", "马", 2) == "none"
+
+
+def test_made_up_words_are_new_and_the_same_each_time(trained):
+    taught = probe.Probe("R", trained).labels
+    made = blends(taught)
+    assert len(made) > 100 and set(made).isdisjoint(taught) and made == blends(taught)
+    assert blends(["a", "short", "1234567", "马"]) == []
 
 
 def test_a_word_and_its_last_token_are_one_place(program):
@@ -92,7 +100,7 @@ def test_steering_changes_the_answer_and_its_control_does_not(program):
 def test_steering_between_words_of_different_lengths(program):
     assert program.call("swap", "She moved to Paris", "Paris", "Rio de", False) == " Janeiro"
     assert program.call("swap", "She moved to Rio de", "Rio de", "Los", False) == " Angeles"
-    assert program.call("swap", "Paris", "Paris", "Rio de", False) == " Janeiro"
+    assert program.call("swap", "Paris", "Paris", "San Luis", False) == " Ob"
 
 
 def test_the_evaluation_sets_it_beside_the_lens_and_random_weights(trained):

@@ -27,7 +27,7 @@ class _Hits(NamedTuple):
 def _scored(
     probe: Probe, model: LanguageModel, maps: words.WordMaps, taught: list[str], texts: list[Tokens]
 ) -> _Hits:
-    layers, known = probe.card.ingestion.layers, set(taught)
+    layers, known = probe.card.ingestion.layers, {*taught, *words.blends(taught)}
     new, ahead, lens = {}, [], []
     for number, states in model.every_token(texts, [*layers, model.depth]):
         if not (found := texts[number].words()):

@@ -6,9 +6,11 @@ the other the word that the model goes on to say.
 Axes: n words, l layers, d and e the model's and the substrate's components.
 """
 
+import random
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ from sutra_runtime.substrate.space import Space
 
 _FEWEST_WORDS = 20
 _ENOUGH_OF_A_WORD, _MOST_BYTES = 4, 1 << 30  # of the states that are kept for the second stage
+_MOST_BLENDS, _BLENDS_A_PASSAGE = 30_000, 12
 _BATCH, _RIVALS, _MOST_STEPS = 1024, 3072, 120
 _RATE, _SHARPNESS, _DROPPED = 0.02, 28, 0.4
 _PASSES = 4  # the second stage may take the work of this many passes of the model over the text
@@ -80,6 +83,28 @@ def embedded(words: Sequence[str], space: Space) -> Floats:
         return unit(space.embed(words))
 
 
+def blends(words: Sequence[str]) -> list[str]:
+    """Made-up words, each the start of one of these and the end of another.
+
+    A text has few words of several tokens, and these teach more of how tokens add up to a word.
+    """
+    long, rng = [word for word in words if 5 < len(word) <= 16 and word.isalpha()], random.Random(0)
+    pairs = (rng.choices(long, k=2) for _ in range(min(3 * len(long), _MOST_BLENDS)))
+    made = (a[: rng.randint(3, len(a) - 2)] + b[rng.randint(3, len(b) - 2) :] for a, b in pairs)
+    real = set(words)
+    return [word for word in dict.fromkeys(made) if word not in real]
+
+
+def _spelt(
+    model: LanguageModel, words: Sequence[str], layers: Sequence[int]
+) -> Iterator[tuple[str, Floats]]:
+    """Each word's features, in a list where every other word has a capital."""
+    cased = (word.capitalize() if i % 2 else word for i, word in enumerate(words))
+    if lists := list(map(" ".join, batched(cased, _BLENDS_A_PASSAGE, strict=False))):
+        for passage in passages(model, model.split(lists), layers):
+            yield from zip(passage.words, passage.features, strict=True)
+
+
 def train(
     model: LanguageModel, texts: Sequence[Tokens], layers: Sequence[int], space: Space
 ) -> tuple[WordMaps, list[str]]:
@@ -99,9 +124,14 @@ def train(
                 kept.append(row.astype(np.float16))
                 owners.append(places[word])
                 room -= kept[-1].nbytes
+    taught, tokens = list(places), sum(len(text.ids) for text in texts)
+    most = min(tokens // 3, _MOST_BYTES // kept[0].nbytes)  # about one more pass of the model
+    for word, row in _spelt(model, blends(taught)[:most], layers):
+        kept.append(row.astype(np.float16))
+        owners.append(places.setdefault(word, len(places)))
     targets, maps = embedded(list(places), space), []
     step = 4 * _BATCH * space.width * (kept[0].shape[1] + min(_RIVALS + _BATCH, len(places)))
-    work = _PASSES * 2 * model.size * sum(len(text.ids) for text in texts)
+    work = _PASSES * 2 * model.size * tokens
     steps = min(_MOST_STEPS, work // (step * len(layers)))
     with progress("fitting", len(layers), "layer") as done:
         for layer in range(len(layers)):
@@ -109,7 +139,7 @@ def train(
             maps.append(_fitted(states, np.array(owners), targets, steps))
             done(1)
     here, bias = map(np.stack, zip(*maps, strict=True))
-    return WordMaps(here, bias, *ahead.solved()), list(places)
+    return WordMaps(here, bias, *ahead.solved()), taught
 
 
 class _Regression:
