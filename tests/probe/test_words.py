@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 PASSAGES = datasets.read_passages(ROOT / "examples/data/prose.txt")
 SOURCE = """
 probe R from "";
-codebook Words = ["violin", "horse", "thunderstorm", "Norway", "Music", "apple", "the", "of"];
+codebook Words = ["violin", "horse", "thunderstorm", "Norway", "Money", "apple", "the", "of"];
 function string word(string text, string at, int layer) {
     return snap(R.read(text, at: at, layer: layer), Words, at_least: 0.1) ?? "none";
 }
@@ -48,8 +48,8 @@ def program(trained):
 
 
 def test_words_that_were_never_taught_are_read_where_they_stand(program):
-    text = "Music in Norway has a horse, a violin and a thunderstorm"
-    words = ["Music", "Norway", "horse", "violin", "thunderstorm"]
+    text = "Money in Norway has a horse, a violin and a thunderstorm"
+    words = ["Money", "Norway", "horse", "violin", "thunderstorm"]
     assert not any(word.lower() in " ".join(PASSAGES).lower() for word in words)
     assert program.map("word", [text] * 5, words, [2] * 5) == words
     assert program.call("ahead", "They stood at the edge") == "of"
