@@ -134,13 +134,15 @@ def steering(bench):
 def digits(bench):
     """scikit-learn's handwritten digits, of 8 by 8 pixels, shown to a model that sees."""
     data, rows = load_digits(), []
-    for i in bench.random.sample(range(len(data.target)), 300):
+    for i in list(dict.fromkeys(bench.random.randrange(len(data.target)) for _ in range(900)))[
+        :600
+    ]:
         pixels = (255 - data.images[i] * 15.9).astype(np.uint8)
         Image.fromarray(pixels).resize((64, 64), Image.BICUBIC).save(bench.scratch / f"{i}.png")
         rows.append(f"What digit is this?,{i}.png,{data.target[i]}")
-    taught = bench.write("taught.csv", ["text,image,concepts", *rows[:200]])
+    taught = bench.write("taught.csv", ["text,image,concepts", *rows[:500]])
     reader = Probe("", train(bench, "HuggingFaceTB/SmolVLM-256M-Instruct", "--examples", taught))
-    tested = datasets.read_examples(bench.write("tested.csv", ["text,image,concepts", *rows[200:]]))
+    tested = datasets.read_examples(bench.write("tested.csv", ["text,image,concepts", *rows[500:]]))
     readings = reader.familiar([example.text for example in tested])
     read = np.array(reader.labels)[(readings @ reader.entries.collection.units.T).argmax(axis=1)]
     is_right, is_found = read == [e.terms[0].value for e in tested], readings.any(axis=1)
