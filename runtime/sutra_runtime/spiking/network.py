@@ -64,6 +64,7 @@ def simulate(units: Floats, seed: int, trial: int) -> Spikes:
 
     with _running:
         b.prefs.codegen.target = "numpy"  # it needs no compiler
+        b.prefs.logging.warn_for_unused_objects = False  # or each run collects all garbage first
         inputs = b.NeuronGroup(drive.size, "dv/dt = rate : 1\nrate : Hz", reset="v -= 1", **firing)
         inputs.rate, inputs.v = (
             drive.ravel() * _HERTZ * b.Hz,
