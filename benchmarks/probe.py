@@ -134,9 +134,8 @@ def steering(bench):
 def digits(bench):
     """scikit-learn's handwritten digits, of 8 by 8 pixels, shown to a model that sees."""
     data, rows = load_digits(), []
-    for i in list(dict.fromkeys(bench.random.randrange(len(data.target)) for _ in range(900)))[
-        :600
-    ]:
+    drawn = dict.fromkeys(bench.random.randrange(len(data.target)) for _ in range(900))
+    for i in list(drawn)[:600]:
         pixels = (255 - data.images[i] * 15.9).astype(np.uint8)
         Image.fromarray(pixels).resize((64, 64), Image.BICUBIC).save(bench.scratch / f"{i}.png")
         rows.append(f"What digit is this?,{i}.png,{data.target[i]}")
